@@ -212,7 +212,7 @@ def test_all_reports_a_server_that_fails_and_finishes_the_rest(quick, backend, f
 
 def test_a_job_can_be_held_without_the_state(quick, backend, monkeypatch):
     quick.declare({"load": {}}).up()
-    monkeypatch.setattr("pulumi_dbjobs.estate.pulumi_cli.shutil.which", lambda _: None)
+    monkeypatch.setattr("pulumi_dbjobs.core.pulumi_cli.shutil.which", lambda _: None)
     for name, value in backend.environment.items():
         monkeypatch.setenv(name, value)
     assert "going by the files alone" in dbjobs("disable", "load", "--reason", "backend down")

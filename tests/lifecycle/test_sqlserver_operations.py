@@ -11,7 +11,8 @@ import pyodbc
 import pytest
 
 from pulumi_dbjobs.core.errors import DbJobsError, TryAgain
-from pulumi_dbjobs.core.operations import LiveJob, Scripted, operations_of
+from pulumi_dbjobs.core.mark import Hold
+from pulumi_dbjobs.core.operations import LiveJob, RunFilter, Scripted, operations_of
 from pulumi_dbjobs.core.platform import Tracked
 from pulumi_dbjobs.core.state import State
 from pulumi_dbjobs.schedule import describe
@@ -72,7 +73,7 @@ class Desk:
         return self.operations.progress(job, self.start(job, step))
 
     def history(self, job, since=None):
-        return self.operations.history([job], since)[0]
+        return self.operations.history([job], RunFilter(since))[0]
 
     def activity(self, job):
         return self.operations.activity([job])[0]
@@ -208,7 +209,7 @@ def test_round_trips_do_not_grow_with_the_jobs(desk):
     desk.backend.add_past_run("job2", 1)
     before = desk.server.round_trips
     assert [bool(each.last) for each in desk.operations.activity(jobs)] == [False, False, True, False]
-    assert [len(runs) for runs in desk.operations.history(jobs, None)] == [0, 0, 1, 0]
+    assert [len(runs) for runs in desk.operations.history(jobs, RunFilter())] == [0, 0, 1, 0]
     assert desk.server.round_trips - before == 2
 
 
@@ -257,23 +258,23 @@ def test_a_multi_server_job_shows_each_targets_last_outcome(desk):
 
 def test_a_hold_fits_beside_any_description(desk):
     job = desk.deploy(load={"description": "😀" * 200})
-    held = replace(job.found.mark, hold="disk is full " * 40)
+    held = replace(job.found.mark, holds=(Hold("disk is full " * 40),))
     before = desk.backend.jobs()
     desk.operations.switch(job, held, enabled=False)
     job = desk.job("load")
-    assert job.found.mark.hold.startswith("disk is full")
+    assert job.found.mark.holds[0].reason.startswith("disk is full")
     assert not desk.backend.jobs()["load"].enabled
     JOB.set_mark(desk.client, job.found, held)
     job = desk.job("load")
     JOB.write(desk.client, job.catalog, job.found, job.expected, held)
     assert desk.job("load").found.mark == job.found.mark
-    desk.operations.switch(desk.job("load"), replace(held, hold=None), enabled=True)
+    desk.operations.switch(desk.job("load"), replace(held, holds=()), enabled=True)
     assert desk.backend.jobs() == before
 
 
 @pytest.mark.parametrize("description", [" ", "x" * 512], ids=["cleared", "filled"])
 def test_a_job_is_switched_whatever_has_drifted(desk, description):
-    held = replace(desk.deploy(load={"steps": steps("a", "b", "c"), "startStep": "c"}).found.mark, hold="")
+    held = replace(desk.deploy(load={"steps": steps("a", "b", "c"), "startStep": "c"}).found.mark, holds=(Hold(""),))
     desk.backend.call("sp_update_job", "load", description=description)
     desk.backend.call("sp_delete_jobstep", "load", step_id=0)
     desk.server.stop_agent()
@@ -284,7 +285,7 @@ def test_a_job_is_switched_whatever_has_drifted(desk, description):
 
 def test_a_time_that_passed_during_a_hold_cannot_be_caught_up(desk):
     job = desk.deploy(load={"schedule": {"once": f"{desk.server.now() + timedelta(days=1):%Y-%m-%d %H:%M}"}})
-    desk.operations.switch(job, replace(job.found.mark, hold="wait"), enabled=False)
+    desk.operations.switch(job, replace(job.found.mark, holds=(Hold("wait"),)), enabled=False)
     desk.server.stop_agent()
     desk.server.advance(timedelta(days=2))
     assert desk.backend.schedules("load")[0]["enabled"]

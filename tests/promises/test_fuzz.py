@@ -11,7 +11,7 @@ import pytest
 from pydantic import ValidationError
 
 from pulumi_dbjobs.core.errors import DbJobsError, Refused
-from pulumi_dbjobs.core.mark import Holder, Mark, split_mark, with_mark
+from pulumi_dbjobs.core.mark import Hold, Holder, Mark, split_mark, with_mark
 from pulumi_dbjobs.core.platform import PLATFORM_NAMES, get_platform
 from pulumi_dbjobs.core.validation import Invalid, validate
 from pulumi_dbjobs.postgres.command import Command, join_steps, split_steps, statement_that_must_be_alone
@@ -134,7 +134,9 @@ def test_schedules(kind_of_text, tally):
 def any_mark(rng):
     holders = tuple(Holder(*(f"{rng.getrandbits(32):08x}" for _ in range(2))) for _ in range(rng.randint(1, 3)))
     hold = rng.choice([None, scraps(rng, ODD + MARKS)])
-    return Mark(rng.choice(["shop/dev", "a.b_c/D-1"]), holders, rng.random() < 0.5, hold, rng.random() < 0.5)
+    holds = () if hold is None else (Hold(hold), Hold("", hold, "2027-01-04T16:30Z"))[: rng.randint(1, 2)]
+    extras = rng.random() < 0.5, rng.choice([(), ("job", "0a1b")]), rng.choice(["", "0123abcd"])
+    return Mark(rng.choice(["shop/dev", "a.b_c/D-1"]), holders, rng.random() < 0.5, holds, *extras)
 
 
 def test_marks(tally):

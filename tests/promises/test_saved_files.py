@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from pulumi_dbjobs.core.platform import PLATFORM_NAMES
-from pulumi_dbjobs.estate.pulumi_cli import read_config_values
+from pulumi_dbjobs.estate.config import read_config_values
 from pulumi_dbjobs.stackfiles.config import PREFIX, read_config
 from pulumi_dbjobs.stackfiles.document import read_document
 from pulumi_dbjobs.stackfiles.project import Project

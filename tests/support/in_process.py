@@ -10,8 +10,8 @@ from uuid import uuid4
 
 from pulumi_dbjobs.core.platform import Kind, Tracking
 from pulumi_dbjobs.core.state import State
+from pulumi_dbjobs.core.stored import Stored
 from pulumi_dbjobs.engine.provider import Provider
-from pulumi_dbjobs.estate.pulumi_cli import Stored
 from pulumi_dbjobs.stackfiles.plan import plan_from_files
 from pulumi_dbjobs.stackfiles.project import Project
 from pulumi_dbjobs.stackfiles.states import state_of

@@ -101,7 +101,8 @@ class AseImporter(Importer[Native]):
             raise Refused(
                 f"deploying would store its commas, line breaks or '%' another way; {_BY_HAND}", "description"
             )
-        mark = Mark(self.stack, (Holder("0" * 8, "0" * 8),), hold="" if table is JOBS else None)
+        mark = Mark(self.stack, (Holder("0" * 8, "0" * 8),))
+        mark = mark.with_shortest_hold() if table is JOBS else mark
         size = len(description_text(description, mark).encode())
         if (excess := size - self.client.layout.column_bytes(table, "description")) > 0:
             raise Refused(f"it leaves no room for the ownership mark; shorten it by {excess} bytes", "description")

@@ -5,7 +5,7 @@ A scheduled job is live from its creation, so one is created only when it should
 
 import time
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from ..core.compare import pair_up
@@ -51,12 +51,12 @@ class JobWriter:
         job, snapshot = desired.definition, writer.snapshot
         self._writer, self._row, self._job, self._mark = writer, row, job, mark
         self._notes = Notes(desired.tracked.memo)
-        self._description = writer.job_description(job.description, mark)
+        self._description = writer.marked_description(job.description, mark)
         writer.check_fits(JOBS, "name", job.name)
         writer.check_fits(JOBS, "description", self._description)
         if mark and not (row and split_description(row["description"])[0] == job.description):
             # Without room for a hold, `dbjobs disable` would have to drop the description.
-            writer.check_fits(JOBS, "description", description_text(job.description, replace(mark, hold="")))
+            writer.check_fits(JOBS, "description", description_text(job.description, mark.with_shortest_hold()))
         sql = job.steps[0].sql
         same_command = row and writer.holds_command(row, job.database, sql)
         self._pieces = [] if same_command else writer.command_pieces(job.database, sql)

@@ -16,7 +16,7 @@ from .notes import LOGIN, Notes, digest
 from .observe import observe_job
 from .shared_schedule import write_shared_schedule
 from .specs import Job, JobDefinition, ScheduleDefinition, Server, SharedSchedule
-from .text import description_text, split_description
+from .text import split_description
 from .writer import Writer, writer_for
 
 
@@ -49,7 +49,8 @@ class _MarkedKind(Kind[DefinitionT, Native]):
 
     def set_mark(self, client: Client, existing: Found[Native], mark: Mark) -> None:
         writer, row = writer_for(client, existing), existing.native.row
-        writer.describe(self.table, row, description_text(split_description(row["description"])[0], mark))
+        description = split_description(row["description"])[0]
+        writer.describe(self.table, row, writer.marked_description(description, mark, self.table))
         writer.read_back()
 
     def confirm_gone(self, client: Client, catalog: Snapshot, last: Expected[DefinitionT]) -> None:

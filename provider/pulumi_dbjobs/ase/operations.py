@@ -9,7 +9,7 @@ from typing import Any
 from ..core.errors import DbJobsError
 from ..core.mark import Mark
 from ..core.odbc import Row
-from ..core.operations import Activity, Finding, LiveJob, Operations, Outcome, Part, Run, Scripted, Started
+from ..core.operations import Activity, Finding, LiveJob, Operations, Outcome, Part, Run, RunFilter, Scripted, Started
 from ..core.platform import Found, Wanted
 from ..schedule import Schedule
 from . import layout
@@ -55,15 +55,15 @@ class AseOperations(Operations[JobDefinition, Native]):
                 [run for run in runs if run.outcome == "running"],
                 next((run for run in runs if run.outcome != "running"), None),
             )
-            for runs in self.history(jobs, None)
+            for runs in self.history(jobs, RunFilter())
         ]
 
-    def history(self, jobs: Sequence[Job], since: datetime | None) -> list[list[Run]]:
+    def history(self, jobs: Sequence[Job], wanted: RunFilter) -> list[list[Run]]:
         if not jobs:
             return []
         by_link = read_runs(self.client, [link["id"] for job in jobs for link in _links(job)], self.zone(jobs[0]))
         runs = (newest_first(run for link in _links(job) for run in by_link[link["id"]]) for job in jobs)
-        return [[run for run in each if not (since and run.started) or run.started >= since] for each in runs]
+        return list(map(wanted.pick, runs))
 
     def start(self, job: Job, step: str | None, timeout: timedelta | None) -> Started:
         if step:

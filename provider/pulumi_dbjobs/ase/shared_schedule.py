@@ -15,7 +15,7 @@ from .native_timing import is_same_timing
 from .notes import UNDECODED, Notes, note
 from .schedule_rows import Slot, assign_rows, is_retimed, slot_notes, write_slot
 from .specs import ScheduleDefinition
-from .text import description_text, split_description
+from .text import split_description
 from .writer import Writer
 
 
@@ -26,7 +26,7 @@ def write_shared_schedule(
     schedule, notes, snapshot = desired.definition, Notes(desired.tracked.memo), writer.snapshot
     if row and is_part(row):
         raise DbJobsError("the schedule of this name is part of another declaration; choose another name")
-    description = description_text(schedule.description, mark)
+    description = writer.marked_description(schedule.description, mark, SCHEDULES)
     writer.check_fits(SCHEDULES, "name", schedule.name)
     writer.check_fits(SCHEDULES, "description", description)
     timings = {numbered(schedule.name, index): entry["timing"] for index, entry in enumerate(schedule.schedule)}

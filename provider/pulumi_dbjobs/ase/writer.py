@@ -80,16 +80,16 @@ class Writer:
     def holds_command(self, job: Row, database: str | None, sql: str) -> bool:
         return split_command(self.snapshot.command(job)) == split_command(command_text(database, sql))
 
-    def job_description(self, description: str, mark: Mark | None) -> str:
-        """The reason for a hold is cut to the room that the description leaves."""
-        room = self.client.layout.column_bytes(JOBS, "description") - len(description_text(description, None).encode())
+    def marked_description(self, description: str, mark: Mark | None, table: Table = JOBS) -> str:
+        """The mark is cut to the room that the description leaves."""
+        room = self.client.layout.column_bytes(table, "description") - len(description_text(description, None).encode())
         return description_text(description, mark and mark.within(room - 1))
 
     def urgent_description(self, description: str, mark: Mark) -> str:
         """For a mark that is longer for now, and matters more than the description."""
-        text = self.job_description(description, mark)
+        text = self.marked_description(description, mark)
         fits = len(text.encode()) <= self.client.layout.column_bytes(JOBS, "description")
-        return text if fits else self.job_description(PARTIAL if description.startswith(PARTIAL) else "", mark)
+        return text if fits else self.marked_description(PARTIAL if description.startswith(PARTIAL) else "", mark)
 
     def unfinished_description(self, description: str, mark: Mark) -> str:
         return self.urgent_description(description, replace(mark, unfinished=True))

@@ -98,7 +98,7 @@ class JobKind(ChildKind[JobDefinition, AgentJob]):
         steps = _respelled_steps(existing.native.steps, job.steps) if existing else []
         if steps != job.steps:
             # Also on hold or on demand, so that neither `dbjobs enable` nor `dbjobs run` starts half a job.
-            held = replace(mark, unfinished=True) if mark and (job.enabled or mark.hold is not None) else mark
+            held = replace(mark, unfinished=True) if mark and (job.enabled or mark.holds) else mark
             stays_so = held == mark and not _is_on(job)
             timing = existing.native.timing if existing else Timing()
             off = timing_of(job).wire_from(client.now, enabled=False) if stays_so else timing.wire(enabled=False)

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from ..core.errors import DbJobsError, Refused
 from ..core.mark import Mark
-from ..core.operations import Activity, Finding, LiveJob, Operations, Run, Scripted, Started
+from ..core.operations import Activity, Finding, LiveJob, Operations, Run, RunFilter, Scripted, Started
 from ..core.platform import Fields, Found
 from ..schedule import Schedule
 from .catalog import Listing
@@ -47,9 +47,9 @@ class ElasticOperations(Operations[JobDefinition, AgentJob]):
         active, last = self._executions(names, is_active=True), self._last_ended(names)
         return [Activity([self._with_targets(name, each) for each in active[name]], last.get(name)) for name in names]
 
-    def history(self, jobs: Sequence[Job], since: datetime | None) -> list[list[Run]]:
-        executions = self._executions([job.found.name for job in jobs], create_time_min=since)
-        return several_at_once(lambda job: self._history(job.found.name, executions[job.found.name]), jobs)
+    def history(self, jobs: Sequence[Job], wanted: RunFilter) -> list[list[Run]]:
+        executions = self._executions([job.found.name for job in jobs], create_time_min=wanted.since)
+        return several_at_once(lambda job: wanted.pick(self._history(job.found.name, executions[job.found.name])), jobs)
 
     def start(self, job: Job, step: str | None, timeout: timedelta | None) -> Started:
         if step:

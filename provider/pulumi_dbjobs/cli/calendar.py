@@ -8,8 +8,9 @@ from typing import cast
 import typer
 
 from ..core.errors import DbJobsError
+from ..core.operations import RunFilter
 from ..core.specs import AFTER, JobSpec
-from ..estate.jobs import histories
+from ..estate.jobs import RUNS_FOR_FIGURES, histories
 from ..stackfiles.plan import Declaration, plan_from_files
 from ..stackfiles.project import Project, short_name
 from ..week import WeekJob, WeekServer, render_week
@@ -60,7 +61,8 @@ def write_calendar(stack: str | None, every: bool, out: Path, since: str | None,
 
 def _durations(stack: str | None, every: bool) -> tuple[Durations, list[str]]:
     chosen = choose_sites(stack, every)
-    visits = chosen.visit_jobs([], lambda visit, jobs: histories(visit, jobs, datetime.now(UTC) - HISTORY))
+    recent = RunFilter(datetime.now(UTC) - HISTORY, count=RUNS_FOR_FIGURES)
+    visits = chosen.visit_jobs([], lambda visit, jobs: histories(visit, jobs, recent))
     errors = [f"{name}: {error}" for name, error in chosen.unreadable.items()]
     errors += [f"{each.site.title}: {each.error}" for each in visits if each.error]
     return {(each.site.stack, job.key): job.typical for each in visits for job in each.result or ()}, errors

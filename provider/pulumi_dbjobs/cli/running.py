@@ -149,8 +149,7 @@ def purge_job(stack: str | None, name: str, before: str, *, confirmed: bool) -> 
     def older_runs(at: Visit, job: Managed) -> tuple[datetime, int]:
         live = at.own_job(job)
         limit = on_clock(time_given, at.operations.zone(live))
-        runs = at.operations.history([live], None)[0]
-        return limit, sum(bool(run.started and run.started < limit and run.outcome != "running") for run in runs)
+        return limit, at.operations.count_ended(live, limit)
 
     for site, job in choose_sites(stack).jobs([name]):
         limit, count = visit(site, partial(older_runs, job=job))

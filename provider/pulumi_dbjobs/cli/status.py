@@ -2,12 +2,11 @@
 
 import textwrap
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from rich.text import Text
 
-from ..core.operations import Part, Run
+from ..core.operations import Part, Run, RunFilter
 from ..estate.jobs import JobHistory, JobStatus, histories, statuses
 from ..estate.stack import Managed, Site
 from ..estate.visit import Visit, Visited
@@ -26,19 +25,15 @@ def show_status(stack: str | None, every: bool, jobs: list[str], *, as_json: boo
 def show_history(
     stack: str | None, jobs: list[str], since: str | None, count: int, *, failed: bool, as_json: bool
 ) -> None:
-    start = parse_time("--since", since) if since else None
+    wanted = RunFilter(parse_time("--since", since) if since else None, failed, count or None)
     missing: list[tuple[Site, Managed]] = []
 
     def work(visit: Visit, of_site: list[Managed]) -> list[JobHistory]:
-        whole = histories(visit, of_site, start)
+        whole = histories(visit, of_site, wanted)
         # To someone who asks for a job by name, "no runs" must not stand for "no job".
         without_runs = [job for job, each in zip(of_site, whole, strict=True) if jobs and not each.runs]
         missing.extend((visit.site, job) for job, live in visit.live_jobs(without_runs) if not live)
-        found = [
-            replace(each, runs=[run for run in each.runs if not failed or run.outcome == "failed"][: count or None])
-            for each in whole
-        ]
-        return [each for each in found if each.runs or not failed]
+        return [each for each in whole if each.runs or not failed]
 
     chosen = choose_sites(stack)
     visits = chosen.visit_jobs(jobs, work)

@@ -35,7 +35,7 @@ def apply(session: Session, kind: Kind[Any, Any], prepare: Callable[[Client], Ch
         change = prepare(client)
         begun.append(change)
         written = change.desired
-        if change.mark.hold is not None:
+        if change.mark.holds:
             # The state keeps what the files say, so that previews stay empty and the hold's end restores it.
             written = replace(written, fields=written.fields | {"enabled": False})
         tracked = kind.write(client, change.catalog, change.existing, written.expected(kind), change.mark)

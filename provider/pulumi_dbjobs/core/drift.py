@@ -20,7 +20,7 @@ def changes(old: State, new: State) -> list[str]:
 
 
 def hold_on(found: Found[Any] | None) -> str | None:
-    return found.mark.hold if found and found.mark else None
+    return "; ".join(map(str, found.mark.holds)) if found and found.mark and found.mark.holds else None
 
 
 def live_fields(kind: Kind[Any, Any], found: Found[Any], state: State) -> Fields:

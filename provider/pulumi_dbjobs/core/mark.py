@@ -3,13 +3,32 @@
 import hashlib
 import re
 import secrets
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 _MARK = re.compile(
-    r"\[dbjobs:1 ([^\s\[\]]+)((?: [0-9a-f]{8}\.[0-9a-f]{8})+)( unfinished)?( secret)?(?: hold\(([^()\]]*)\))?\]"
+    r"\[dbjobs:1 (?P<stack>[^\s\[\]]+)(?P<holders>(?: [0-9a-f]{8}\.[0-9a-f]{8})+)(?: =(?P<written>[0-9a-f]{8}))?"
+    r"(?P<unfinished> unfinished)?(?P<secret> secret)?(?: off\((?P<off>[a-z0-9 ]+)\))?"
+    r"(?P<holds>(?: hold\([^()\]]*\))*)\]"
 )
+_HOLD = re.compile(r"hold\(([^()]*)\)")
+_RECOGNISABLE_REASON = 20
+
+
+class Hold(NamedTuple):
+    """One `dbjobs disable`."""
+
+    reason: str
+    by: str = ""
+    at: str = ""
+    """ISO 8601, in UTC."""
+
+    def __str__(self) -> str:
+        when = self.at.replace("T", " ").replace("Z", " UTC")
+        notes = ", ".join(filter(None, (self.by and f"by {self.by}", when and f"since {when}")))
+        return f"{self.reason} ({notes})".lstrip() if notes else self.reason
 
 
 class Holder(NamedTuple):
@@ -31,28 +50,50 @@ class Mark:
     holders: tuple[Holder, ...]
     unfinished: bool = False
     """We, and not a person, keep the job disabled while we change it, so the next `up` may enable it."""
-    hold: str | None = None
-    """Why `dbjobs disable` keeps the job disabled."""
+    holds: tuple[Hold, ...] = ()
+    """The job stays disabled until each is lifted."""
     secret: bool = False
     """Its text holds a secret. The state may not know, if the `up` that wrote it was cut short."""
+    off: tuple[str, ...] = ()
+    """The switches that a person had turned off, which the server cannot tell once we have disabled the whole job."""
+    written: str = ""
+    """The fingerprint of what was last deployed. It tells the work of an `up` that was killed from an edit by hand."""
 
     def __str__(self) -> str:
         words = [self.stack, *(".".join(holder) for holder in self.holders)]
+        if self.written:
+            words.append(f"={self.written}")
         if self.unfinished:
             words.append("unfinished")
         if self.secret:
             words.append("secret")
-        if self.hold is not None:
+        if self.off:
+            words.append(f"off({' '.join(self.off)})")
+        for hold in self.holds:
             # Percent-encoded, so that any description can hold any reason.
-            words.append(f"hold({quote(self.hold, safe=' :/#!?', errors='replace')})")
+            parts = (quote(part, safe=" :/#!?@", errors="replace") for part in hold)
+            words.append(f"hold({'|'.join(parts).rstrip('|')})")
         return f"[dbjobs:1 {' '.join(words)}]"
 
     def within(self, room: int) -> "Mark":
-        """With the hold's reason cut to fit: a long description must not stand in the way of an emergency."""
-        mark = self
-        while mark.hold and len(str(mark)) > room:
-            mark = replace(mark, hold=mark.hold[:-1])
+        """Cut to fit: a long description must not stand in the way of an emergency."""
+        for mark in self._ever_shorter():
+            if len(str(mark)) <= room:
+                break
         return mark
+
+    def _ever_shorter(self) -> Iterator["Mark"]:
+        yield self
+        bare = replace(self, written="")
+        longest = max((len(hold.reason) for hold in self.holds), default=0)
+        for length in reversed(range(min(longest, _RECOGNISABLE_REASON), longest + 1)):
+            yield replace(bare, holds=tuple(hold._replace(reason=hold.reason[:length]) for hold in self.holds))
+        for length in reversed(range(longest + 1)):
+            yield replace(bare, holds=tuple(Hold(hold.reason[:length]) for hold in self.holds))
+
+    def with_shortest_hold(self) -> "Mark":
+        """What a description has to leave room for, or `dbjobs disable` would have to drop it."""
+        return Mark(self.stack, self.holders, self.unfinished, (Hold(""),), self.secret)
 
     def is_held_by(self, token: str) -> bool:
         return any(holder.token == token for holder in self.holders)
@@ -92,8 +133,13 @@ def split_mark(text: str) -> tuple[str, Mark | None]:
     if not matches:
         return text, None
     last = matches[-1]
-    holders = tuple(Holder(*entry.split(".")) for entry in last[2].split())
-    hold = None if last[5] is None else unquote(last[5])
-    return text[: last.start()].removesuffix(" ") + text[last.end() :], Mark(
-        last[1], holders, bool(last[3]), hold, bool(last[4])
+    mark = Mark(
+        stack=last["stack"],
+        holders=tuple(Holder(*entry.split(".")) for entry in last["holders"].split()),
+        unfinished=bool(last["unfinished"]),
+        holds=tuple(Hold(*map(unquote, each.split("|", 2))) for each in _HOLD.findall(last["holds"])),
+        secret=bool(last["secret"]),
+        off=tuple((last["off"] or "").split()),
+        written=last["written"] or "",
     )
+    return text[: last.start()].removesuffix(" ") + text[last.end() :], mark

@@ -1,10 +1,11 @@
 """What a platform does for the `dbjobs` commands, beyond deploying. It lives in the platform's `operations.py`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, tzinfo
 from importlib import import_module
+from itertools import islice
 from typing import Any, ClassVar, Generic, Literal
 
 from ..schedule import Schedule
@@ -37,6 +38,21 @@ class Run:
     output: str = ""
     parts: Sequence[Part] = ()
     """While it runs, those that have ended and then the running ones."""
+
+
+@dataclass(frozen=True)
+class RunFilter:
+    """Which of a job's runs a command shows. A server may keep millions, so a platform reads no others."""
+
+    since: datetime | None = None
+    """With a zone. A run that has not started yet counts as later."""
+    only_failed: bool = False
+    count: int | None = None
+    """Of each job, the newest."""
+
+    def pick(self, newest_first: Iterable[Run]) -> list[Run]:
+        recent = (run for run in newest_first if not (self.since and run.started) or run.started >= self.since)
+        return list(islice((run for run in recent if not self.only_failed or run.outcome == "failed"), self.count))
 
 
 @dataclass(frozen=True)
@@ -115,9 +131,18 @@ class Operations(ABC, Generic[DefinitionT, NativeT]):
     @abstractmethod
     def activity(self, jobs: Sequence[LiveJob[DefinitionT, NativeT]]) -> list[Activity]: ...
 
+    def running(self, job: LiveJob[DefinitionT, NativeT]) -> Sequence[Run]:
+        """Asked before each delete, so a platform for which the last run is costly to find leaves that out."""
+        return self.activity([job])[0].running
+
     @abstractmethod
-    def history(self, jobs: Sequence[LiveJob[DefinitionT, NativeT]], since: datetime | None) -> list[list[Run]]:
+    def history(self, jobs: Sequence[LiveJob[DefinitionT, NativeT]], wanted: RunFilter) -> list[list[Run]]:
         """Newest first."""
+
+    def count_ended(self, job: LiveJob[DefinitionT, NativeT], before: datetime) -> int:
+        """How many runs `purge` would delete. A platform whose history has no limit counts without reading them."""
+        (runs,) = self.history([job], RunFilter())
+        return sum(bool(run.started and run.started < before and run.outcome != "running") for run in runs)
 
     @abstractmethod
     def start(self, job: LiveJob[DefinitionT, NativeT], step: str | None, timeout: timedelta | None) -> Started:

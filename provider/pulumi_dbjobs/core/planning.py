@@ -34,7 +34,10 @@ def plan_change(
     before = replace(known, fields=live) if existing else None
     if (reason := hold_on(source)) is not None:
         notify(desired, f"stays disabled until `dbjobs enable`, as it is on hold: {reason}")
-        mark, live = replace(mark, hold=reason), live | {"enabled": known.fields["enabled"]}
+        mark, live = (
+            replace(mark, holds=source.mark.holds if source.mark else ()),
+            live | {"enabled": known.fields["enabled"]},
+        )
     elif source.mark and source.mark.unfinished:
         live = live | {"enabled": desired.fields["enabled"]}
     # What a killed create of ours left is no change to ignore.

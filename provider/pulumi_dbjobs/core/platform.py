@@ -5,7 +5,7 @@ Definitions are what previews show, state stores and refresh compares, so their 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from importlib import import_module
@@ -174,6 +174,10 @@ class Kind(Declarable, ABC, Generic[DefinitionT, NativeT]):
     def remove(self, client: Any, existing: Found[NativeT], last: Expected[DefinitionT]) -> str | None:
         """Deletes the object, or returns why it has to stay."""
 
+    def ends_a_run(self, catalog: Any, existing: Found[NativeT], desired: Expected[DefinitionT]) -> bool:
+        """Pure. Whether this `write` could abort or double a run that is under way, and so has to wait for its end."""
+        return False
+
     def remove_remains(self, client: Any, last: Expected[DefinitionT]) -> None:
         """The object is not on the server. Deletes what was kept beside it."""
 
@@ -183,6 +187,14 @@ class Kind(Declarable, ABC, Generic[DefinitionT, NativeT]):
 
     def read_ahead(self, found: Iterable[Found[NativeT]]) -> None:
         """These are about to be observed. For a platform where that takes a request each."""
+
+    def decode(self, client: Any, found: Found[NativeT]) -> None:
+        """For a platform whose rows only the memo of their last write explains: works out what `found` holds, so that
+        `observe` needs no memo for it. This is costly, and is asked only before refusing to overwrite it."""
+
+    def shared_schedules_off(self, found: Found[NativeT], expected: Expected[DefinitionT]) -> Collection[str]:
+        """Pure. The `shared` of each entry in a job's `schedule` whose schedule is disabled on the server."""
+        return ()
 
     def is_enabled(self, found: Found[NativeT], expected: Expected[DefinitionT]) -> bool:
         """Of a job, as `observe` has it."""

@@ -10,11 +10,15 @@ from typing import Any, Literal
 
 from ..core.drift import hold_on, is_enabled
 from ..core.errors import DbJobsError, Refused
+from ..core.mark import Hold
 from ..core.masking import mask, mask_echo
-from ..core.operations import Activity, LiveJob, Run
+from ..core.operations import Activity, LiveJob, Run, RunFilter
 from ..schedule import runs
 from .stack import Managed
 from .visit import Visit
+
+RUNS_FOR_FIGURES = 20
+"""The least that a typical and a worst duration are taken from."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class JobHistory:
     key: str
     runs: list[Run] = field(default_factory=list)
     typical: timedelta | None = None
-    """The median of the runs that succeeded."""
+    """The median of the recent runs that succeeded."""
     worst: timedelta | None = None
 
 
@@ -49,13 +53,16 @@ def statuses(visit: Visit, jobs: Sequence[Managed]) -> list[JobStatus]:
     ]
 
 
-def histories(visit: Visit, jobs: Sequence[Managed], since: datetime | None) -> list[JobHistory]:
+def histories(visit: Visit, jobs: Sequence[Managed], wanted: RunFilter) -> list[JobHistory]:
     pairs = visit.live_jobs(jobs)
     lives = [live for _, live in pairs if live]
-    if since and not since.tzinfo and lives:
-        since = since.replace(tzinfo=visit.operations.zone(lives[0]))
-    found = iter(visit.operations.history(lives, since) if lives else [])
-    return [_history(job, next(found) if live else []) for job, live in pairs]
+    if wanted.since and not wanted.since.tzinfo and lives:
+        wanted = replace(wanted, since=wanted.since.replace(tzinfo=visit.operations.zone(lives[0])))
+    sample = RunFilter(wanted.since, count=wanted.count and max(wanted.count, RUNS_FOR_FIGURES))
+    recent = visit.operations.history(lives, sample) if lives else []
+    shown = visit.operations.history(lives, wanted) if lives and wanted.only_failed else map(wanted.pick, recent)
+    found = zip(shown, recent, strict=True)
+    return [_history(job, *(next(found) if live else ([], []))) for job, live in pairs]
 
 
 def hold(visit: Visit, job: Managed, reason: str) -> list[Run]:
@@ -67,21 +74,21 @@ def hold(visit: Visit, job: Managed, reason: str) -> list[Run]:
             "server's own tools: `pulumi up` will not enable it without saying so."
         )
     running = visit.operations.activity([live])[0].running
-    visit.operations.switch(live, replace(live.found.mark, hold=reason), enabled=False)
+    visit.operations.switch(live, replace(live.found.mark, holds=(Hold(reason),)), enabled=False)
     return list(running)
 
 
 def lift_hold(visit: Visit, job: Managed) -> bool:
     """Returns whether the job is now enabled, which is for its files to say."""
     live = _as_deployed(visit, job)
-    if live.found.mark is None or live.found.mark.hold is None:
+    if live.found.mark is None or not live.found.mark.holds:
         raise DbJobsError(
             f"job '{job.label}' is not on hold. To enable a job, use its files and `pulumi up --refresh`."
         )
     # Files that say more than was deployed wait for their preview, and half a job for the `up` that finishes it.
     states = filter(None, (job.declared, job.deployed))
     enabled = all(state.fields["enabled"] for state in states) and not live.found.mark.unfinished
-    visit.operations.switch(live, replace(live.found.mark, hold=None), enabled=enabled)
+    visit.operations.switch(live, replace(live.found.mark, holds=()), enabled=enabled)
     return enabled
 
 
@@ -125,12 +132,12 @@ def _next_run(visit: Visit, live: LiveJob[Any, Any]) -> datetime | None:
     return min(times, key=datetime.timestamp, default=None)
 
 
-def _history(job: Managed, found: list[Run]) -> JobHistory:
-    ended = [run for run in found if run.duration is not None and run.outcome != "running"]
+def _history(job: Managed, shown: list[Run], recent: list[Run]) -> JobHistory:
+    ended = [run for run in recent if run.duration is not None and run.outcome != "running"]
     good = [run.duration.total_seconds() for run in ended if run.duration is not None and run.outcome == "succeeded"]
     return JobHistory(
         key=job.label,
-        runs=[masked(run, job.secrets) for run in found],
+        runs=[masked(run, job.secrets) for run in shown],
         typical=timedelta(seconds=median(good)) if good else None,
         worst=max((run.duration for run in ended if run.duration is not None), default=None),
     )

@@ -9,14 +9,13 @@ from ..core.masking import mask
 from ..core.platform import Kind, Platform, Tracking, get_platform
 from ..core.server import ServerSpec
 from ..core.state import State
+from ..core.stored import Stored, read_state
 from ..core.validation import validate
-from ..stackfiles.config import PREFIX, StackConfig, has_secure_values, is_configured, read_config
-from ..stackfiles.document import read_document
 from ..stackfiles.entries import JOBS
 from ..stackfiles.plan import Plan, plan_stack
 from ..stackfiles.project import Project, short_name
 from ..stackfiles.states import state_of
-from .pulumi_cli import Stored, read_config_values, read_state
+from .config import read_stack_config
 
 
 @dataclass
@@ -89,7 +88,7 @@ def load_estate(project: Project, stack: str, *, needs_state: bool) -> Estate:
         files_error = error
         warnings.append(f"{stack}: going by the last deployment, as the files cannot be used ({error})")
     try:
-        stored = read_state(project, stack)
+        stored = read_state(project.file.parent, stack)
     except DbJobsError as error:
         if needs_state or plan is None:
             raise files_error or DbJobsError(f"cannot read the state of {stack}: {error}") from None
@@ -114,16 +113,6 @@ def sites_of(project: Project, stack: str, plan: Plan | None, stored: list[Store
         for managed in site.objects:
             managed.secrets = secrets
     return list(sites)
-
-
-def read_stack_config(project: Project, stack: str) -> StackConfig | None:
-    """With its secrets decrypted. None for a stack without job files."""
-    name = short_name(stack)
-    document = read_document(project.stack_file(name)) if name in project.stack_files else None
-    if document is None or not is_configured(document):
-        return None
-    resolved = read_config_values(project, stack, PREFIX) if has_secure_values(document) else None
-    return read_config(document, resolved)
 
 
 class _Sites:

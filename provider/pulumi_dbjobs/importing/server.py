@@ -11,9 +11,10 @@ from ..core.errors import DbJobsError
 from ..core.masking import mask_echo
 from ..core.platform import Kind, Tracking
 from ..core.specs import link_to
+from ..core.stored import read_state
 from ..core.text import suggest
-from ..estate.pulumi_cli import read_state, set_secret
-from ..estate.stack import Site, read_stack_config, sites_of
+from ..estate.config import read_stack_config, set_secret
+from ..estate.stack import Site, sites_of
 from ..estate.visit import Visit, visit
 from ..stackfiles.config import PREFIX, StackConfig
 from ..stackfiles.plan import Plan, plan_stack
@@ -53,7 +54,7 @@ class _Import:
 
     def run(self, pattern: str) -> Report:
         before = self._plan()
-        sites = sites_of(self._project, self._stack, before, read_state(self._project, self._stack))
+        sites = sites_of(self._project, self._stack, before, read_state(self._project.file.parent, self._stack))
         site = next(site for site in sites if site.key == self._server_key)
         jobs = self._draft(site, before, pattern)
         self._stage(jobs)

@@ -26,7 +26,7 @@ def remembering(tracked: Tracked, job: JobDefinition, mark: Mark | None) -> Trac
     ends = {key: value for each in job.schedule for key, value in each.items() if key == "until"}
     if schedule := watched_schedule(job):
         ends["schedule"] = schedule
-    if mark and job.max_runs and (job.enabled or mark.hold is not None):
+    if mark and job.max_runs and (job.enabled or mark.holds):
         ends["runs"] = job.max_runs
     return _with(tracked, ends, mark) if mark and ends and job.auto_drop else tracked
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..core.errors import DbJobsError
 from ..core.mark import Mark
-from ..core.operations import Activity, Finding, LiveJob, Operations, Run, Scripted, Started
+from ..core.operations import Activity, Finding, LiveJob, Operations, Run, RunFilter, Scripted, Started
 from ..core.platform import Found
 from ..schedule import Schedule
 from . import runs, timing
@@ -52,9 +52,9 @@ class SchedulerOperations(Operations[JobDefinition, Record]):
         names = _names(jobs)
         return list(map(Activity, runs.running(self.client, names), runs.last_ended(self.client, names)))
 
-    def history(self, jobs: Sequence[Job], since: datetime | None) -> list[list[Run]]:
-        running, ended = runs.running(self.client, _names(jobs)), runs.ended(self.client, _names(jobs), since)
-        return [now + past for now, past in zip(running, ended, strict=True)]
+    def history(self, jobs: Sequence[Job], wanted: RunFilter) -> list[list[Run]]:
+        running, ended = runs.running(self.client, _names(jobs)), runs.ended(self.client, _names(jobs), wanted.since)
+        return [wanted.pick(now + past) for now, past in zip(running, ended, strict=True)]
 
     def start(self, job: Job, step: str | None, timeout: timedelta | None) -> Started:
         if step:

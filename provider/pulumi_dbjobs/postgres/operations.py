@@ -9,7 +9,7 @@ from typing import Any
 
 from ..core.errors import DbJobsError, Refused
 from ..core.mark import Mark
-from ..core.operations import Activity, Finding, LiveJob, Operations, Run, Scripted, Started
+from ..core.operations import Activity, Finding, LiveJob, Operations, Run, RunFilter, Scripted, Started
 from ..core.platform import Found
 from ..schedule import Schedule
 from . import runs, statements
@@ -45,9 +45,9 @@ class CronOperations(Operations[JobDefinition, list[Entry]]):
         running, last = self._by_job(jobs, runs.running, runs.last_ended)
         return [Activity(now, ended[0] if ended else None) for now, ended in zip(running, last, strict=True)]
 
-    def history(self, jobs: Sequence[Job], since: datetime | None) -> list[list[Run]]:
-        running, ended = self._by_job(jobs, runs.running, lambda ids: runs.ended(ids, since))
-        return [now + past for now, past in zip(running, ended, strict=True)]
+    def history(self, jobs: Sequence[Job], wanted: RunFilter) -> list[list[Run]]:
+        running, ended = self._by_job(jobs, runs.running, lambda ids: runs.ended(ids, wanted.since))
+        return [wanted.pick(now + past) for now, past in zip(running, ended, strict=True)]
 
     def start(self, job: Job, step: str | None, timeout: timedelta | None) -> Started:
         note = "pg_cron cannot start a job, so this ran outside the scheduler, as the job's role, and left no history"

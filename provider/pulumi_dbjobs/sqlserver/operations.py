@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.errors import DbJobsError, Refused
 from ..core.mark import Mark
-from ..core.operations import Activity, Finding, LiveJob, Operations, Run, Scripted, Started
+from ..core.operations import Activity, Finding, LiveJob, Operations, Run, RunFilter, Scripted, Started
 from ..core.platform import Found
 from ..schedule import Schedule
 from . import control, statements
@@ -58,10 +58,10 @@ class AgentOperations(Operations[JobDefinition, JobRows]):
             for each, failed_start in self._read(jobs, logs=False)
         ]
 
-    def history(self, jobs: Sequence[AgentJob], since: datetime | None) -> list[list[Run]]:
+    def history(self, jobs: Sequence[AgentJob], wanted: RunFilter) -> list[list[Run]]:
         # msdb's own date filter goes by each row, and would leave a run's later steps without their outcome.
         found = [[*filter(None, [failed_start]), *each.runs] for each, failed_start in self._read(jobs, logs=True)]
-        return [[run for run in runs if not (since and run.started and run.started < since)] for runs in found]
+        return list(map(wanted.pick, found))
 
     def _read(self, jobs: Sequence[AgentJob], *, logs: bool) -> list[tuple[Any, Run | None]]:
         """Each job's activity; and its starter's last run if that failed, since the job then never runs."""
