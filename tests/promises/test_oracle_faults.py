@@ -6,7 +6,7 @@ import pytest
 
 from tests.lifecycle.test_oracle_objects import DAILY, FIRST, SECOND, on_server
 from tests.support.effort import effort
-from tests.support.faults import Scenario, try_faults
+from tests.support.faults import Scenario, try_faults, try_refusals
 
 pytestmark = pytest.mark.parametrize("backend", ["oracle"], indirect=True)
 
@@ -92,3 +92,13 @@ def test_a_fault_at_any_request_leaves_the_old_or_the_new(quick, backend, wire, 
     tally("faults on oracle", try_faults(quick, wire, scenario_for(quick, subject, operation)))
     assert backend.names() == []
     assert not any(name.startswith("DBJOBS$") for _, name in backend.server.store.things)
+
+
+EDITS = {
+    "action and schedule": Scenario({"load": {}}, {"load": {"sql": "load(2);", "schedule": SEASON}}),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_a_kind_of_call_that_is_always_refused_leaves_the_job_whole(quick, wire, no_pauses, tally, edit):
+    tally("lasting refusals on oracle", try_refusals(quick, wire, EDITS[edit]))

@@ -6,6 +6,12 @@ Dropped connections, lost replies and hangs come from a `Wire`. For errors, a ba
 procedure, statement or request that can fail on its own, within a batch too), and fails those whose number is in the
 range: for good, or if `passing` as a deadlock or throttling does. It yields a function that returns the count so far.
 It has to leave the backend's own look at the server alone.
+
+A missing right or setting refuses every call of one kind, and so the undo's too. For that a backend may give another:
+
+`backend.refusing_kind(kind)` is a context manager. Within it the server fails, for good, each call of that kind, or
+none for None. It yields a list, to which it adds the kind of each call that changes something. Such a refusal has to
+leave every job whole, and as enabled as it was, unless the kind is in `backend.kinds_that_enable`.
 """
 
 import random
@@ -19,12 +25,13 @@ from unittest import mock
 from pulumi_dbjobs.core.errors import DbJobsError
 from pulumi_dbjobs.core.platform import get_platform
 from pulumi_dbjobs.core.session import Session
-from tests.support.effort import effort
+from tests.support.effort import THOROUGH
 
 TIMEOUT_SECONDS = 2
 FOR_EVER = 1_000_000
 ON_WIRE = ("dropped", "lost", "hang", "outage")
 ON_SERVER = ("error", "errors from then on", "deadlock", "deadlocks from then on")
+OF_A_KIND = "every call of a kind"
 SURVIVED = ("deadlock",)
 """The `up` that meets one of these has to succeed."""
 
@@ -41,6 +48,8 @@ class Scenario:
     """What the server holds besides jobs, by name. Each has to be the old or the new, unless the error says not."""
     sections_before: dict = field(default_factory=dict)
     sections_after: dict = field(default_factory=dict)
+    needless: tuple = ()
+    """Kinds of call that this change has no reason to send."""
 
 
 class Trial:
@@ -71,6 +80,28 @@ class Trial:
             (fault, number) for fault in ON_SERVER for number in calls
         ]
 
+    def refusals(self):
+        """Runs it without a fault, to see which kinds of call it sends."""
+        if not hasattr(self.backend, "refusing_kind"):
+            return []
+        self._prepare()
+        with self.backend.refusing_kind(None) as sent:
+            self.quick.up()
+        self._faultless = self.backend.jobs()
+        self._clear()
+        assert sent
+        assert not set(sent) & set(self.scenario.needless), sent
+        return [(OF_A_KIND, kind) for kind in dict.fromkeys(sent)]
+
+    def run_each(self, cases):
+        for fault, number in cases:
+            try:
+                self.run(fault, number)
+            except BaseException as error:
+                error.add_note(f"with the fault '{fault}' at {number!r}")
+                raise
+        return len(cases)
+
     def run(self, fault, number):
         old, others_old = self._prepare(), self.scenario.look(self.backend)
         message = ""
@@ -97,11 +128,23 @@ class Trial:
         if not all(name in done or _same(job, old.get(name)) for name, job in left.items()):
             assert not self.backend.has_transactions
             assert "disabled" in message, (message, left, old, new)
+            if fault == OF_A_KIND:
+                self._assert_only_the_switch_is_lost(number, left, old, new, message)
         if any(each not in (others_old.get(name), others_new.get(name)) for name, each in others_left.items()):
             assert not self.backend.has_transactions
             assert "half" in message, message
         assert message or left.keys() == done == new.keys(), (left, new)
         self._clear()
+
+    def _assert_only_the_switch_is_lost(self, kind, jobs, old, new, message):
+        """No later `up` gets past the refusal either, so what it leaves is left for good."""
+        for name in old.keys() & new.keys():
+            job, whole = jobs[name], (old[name], new[name])
+            if kind in self.backend.kinds_that_enable:
+                assert job.sql in [each.sql for each in whole], (message, job, whole)
+            else:
+                assert any(_same(job, each, self.backend.what_runs) for each in whole), (message, job, whole)
+                assert job.enabled in [each.enabled for each in whole], (message, job, whole)
 
     def _assert_nothing_half_made_can_run(self, jobs, old, new):
         enabled = {name: job for name, job in jobs.items() if job.enabled}
@@ -123,6 +166,10 @@ class Trial:
 
     @contextmanager
     def _failing(self, fault, number):
+        if fault == OF_A_KIND:
+            with self.backend.refusing_kind(number):
+                yield
+            return
         numbers = range(number, FOR_EVER if fault == "outage" or fault.endswith("from then on") else number + 1)
         if fault in ON_SERVER:
             with self.backend.refusing(numbers, passing=fault.startswith("deadlock")):
@@ -141,13 +188,13 @@ def try_faults(quick, wire, scenario, *, sign_in_too=False, always_hang=False):
     rng = random.Random(f"{quick.backend.platform} {scenario.before} {scenario.after}")
     sample = rng.sample([case for case in cases if case[0] != "hang"], 2)
     hangs = [rng.choice([case for case in cases if case[0] == "hang"])] if always_hang else []
-    for fault, number in (chosen := effort(sample + hangs, cases)):
-        try:
-            trial.run(fault, number)
-        except BaseException as error:
-            error.add_note(f"with the fault '{fault}' at number {number}")
-            raise
-    return len(chosen)
+    return trial.run_each(cases + trial.refusals() if THOROUGH else sample + hangs)
+
+
+def try_refusals(quick, wire, scenario):
+    """Refuses each kind of call in turn, which `try_faults` does only in the thorough run. Returns how many."""
+    trial = Trial(quick, wire, scenario)
+    return trial.run_each(trial.refusals())
 
 
 @contextmanager

@@ -49,6 +49,7 @@ class OracleBackend(Backend):
     plain_job: ClassVar = {"sql": "BEGIN NULL; END;", "schedule": {"every": "day", "at": "02:00"}}
     rejected_by_server: ClassVar = {"jobClass": {"existing": "no_such_class"}}
     wrong_settings: ClassVar = (*Backend.wrong_settings[:2], ({"host": "localhost", "tls": "off"}, "cannot connect"))
+    kinds_that_enable = ("enable",)
     beyond_a_container = ("destination", "instance")
     field_changes: ClassVar = {
         "description": {"description": "Two\nlines"},
@@ -255,6 +256,18 @@ class OracleBackend(Backend):
 
         with mock.patch.multiple(self.server, before_call=refuse, before_read=refuse):
             yield lambda: len(calls)
+
+    @contextmanager
+    def refusing_kind(self, kind):
+        sent = []
+
+        def refuse(procedure, arguments):
+            sent.append(f"{procedure} {arguments.get('attribute', '')}".strip())
+            if sent[-1] == kind:
+                raise Ora(1031, "insufficient privileges")
+
+        with mock.patch.object(self.server, "before_call", refuse):
+            yield sent
 
     @contextmanager
     def trouble(self, name):
