@@ -133,7 +133,7 @@ def test_someone_elses_job_keeps_our_schedule(quick, backend):
     [
         ({"name": "n" * 70}, "holds 64 bytes in a job's name"),
         ({"name": "n" * 52, "targets": BOTH_SERVERS}, "holds 64 bytes in a scheduled job's name"),
-        ({"description": "é" * 60}, "holds 128 bytes in a job's description.*shorten it by 30"),
+        ({"description": "é" * 60}, "holds 128 bytes in a job's description.*shorten it by 37"),
         ({"description": "d" * 85}, "in a job's description.*shorten it by 2"),
         ({"sql": "select '" + " " * 2000 + "'"}, "blanks in a row"),
         ({"targets": {"name": "g", "servers": "EASTT"}}, "'EASTT' is not in sysservers; did you mean 'EAST'"),

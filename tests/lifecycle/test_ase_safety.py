@@ -120,7 +120,7 @@ def test_no_command_starts_the_half_that_a_kill_left(quick, backend, held):
     if held:
         quick.dbjobs("disable", "load", "--reason", "busy")
     job = {"sql": NEW, "description": "d" * 80}
-    assert not up_until_killed(quick.declare({"load": job}), 3 if held else 4)
+    assert not up_until_killed(quick.declare({"load": job}), 1, of="sp_sjobcmd")
     assert backend.jobs()["load"].sql not in (OLD, NEW)
     assert "only part of its SQL" in quick.dbjobs("run", "load", "--despite-hold", status=2)
     if held:

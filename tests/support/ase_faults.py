@@ -23,21 +23,23 @@ def watch(server):
     return seen
 
 
-def fail_at(server, number, for_good=False):
-    """Refuses the call with this number, counting from 0, and perhaps all later ones."""
-    calls = itertools.count()
+def fail_at(server, number, for_good=False, of=""):
+    """Refuses the call with this number, counting those `of` one procedure or of all from 0, and perhaps all later."""
+    calls, has_failed = itertools.count(), False
 
-    def intercept(_procedure, arguments, run):
-        if (call := next(calls)) == number or (for_good and call > number):
+    def intercept(procedure, arguments, run):
+        nonlocal has_failed
+        if (for_good and has_failed) or (procedure.startswith(of) and next(calls) == number):
+            has_failed = True
             raise Refusal("The log is full.")
         return run(**arguments)
 
     server.intercept = intercept
 
 
-def up_until_killed(quick, number):
+def up_until_killed(quick, number, of=""):
     """Whether it was over before the call with this number."""
-    fail_at(quick.backend.server, number, for_good=True)
+    fail_at(quick.backend.server, number, for_good=True, of=of)
     try:
         with mock.patch("pulumi_dbjobs.core.change._undo", return_value=""):
             quick.up()

@@ -14,6 +14,7 @@ from .client import Client
 from .layout import COMMANDS, DATABASE, JOBS, LINKS, SCHEDULES, Table
 from .narrowing import conditions
 from .notes import Notes
+from .overflow import job_of, whole_text
 from .text import split_description
 
 _CLOCK = "select getdate() as local_time, getutcdate() as utc_time"
@@ -21,9 +22,10 @@ _SERVERS = "select srvname from master..sysservers"
 _PART = "[dbjobs:1 part of "
 
 
-def select(table: Table, condition: str = "") -> str:
+def select(table: Table, condition: str = "", *, top: int | None = None) -> str:
     where = f" where {condition}" if condition else ""
-    return f"select {', '.join(table.columns.values())} from {DATABASE}..{table.name}{where}"
+    limit = f"top {int(top)} " if top else ""
+    return f"select {limit}{', '.join(table.columns.values())} from {DATABASE}..{table.name}{where}"
 
 
 def rows_of(table: Table, rows: list[Row]) -> list[Row]:
@@ -73,6 +75,9 @@ class Snapshot(Catalog[Native]):
             each: {row["id"]: row for row in sorted(rows_of(each, rows), key=lambda row: row["id"])}
             for each in (JOBS, SCHEDULES, LINKS)
         }
+        self._overflow = _grouped((job_of(row), row) for row in self.rows[SCHEDULES].values())
+        for job in filter(self.overflow, self.rows[JOBS].values()):
+            job["description"] = whole_text(job["description"] or "", self.overflow(job))
         self._named = {
             each: _grouped((self.fold(row["name"] or ""), row) for row in found.values())
             for each, found in self.rows.items()
@@ -117,6 +122,9 @@ class Snapshot(Catalog[Native]):
 
     def parts(self, table: Table, owner: Row) -> list[Row]:
         return self._parts.get(part_tag(table, owner), [])
+
+    def overflow(self, job: Row) -> list[Row]:
+        return self._overflow.get(job["id"], [])
 
     def links(self, table: Table, row: Row) -> list[Row]:
         """The scheduled jobs of a job or a schedule."""

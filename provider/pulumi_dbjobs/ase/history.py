@@ -1,18 +1,19 @@
 """The runs of scheduled jobs, and how each ended."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from datetime import tzinfo
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, tzinfo
 
+from ..core.errors import DbJobsError
 from ..core.odbc import Row
-from ..core.operations import Outcome, Run
+from ..core.operations import Outcome, Run, RunFilter
 from .catalog import rows_of, select
 from .client import Client
-from .layout import HISTORY
+from .layout import DATABASE, HISTORY
 
 _LONGEST_LIST = 200
 _COMPLETED = "C2"
-_QUEUED_OR_STARTING = "'Q', 'R1'"
+_QUEUED_OR_STARTING = ("Q", "R1")
 # Exit code 1 is success and 0 is no result, so completing alone proves nothing.
 _BY_EXIT_CODE: dict[int, tuple[Outcome, str]] = {
     0: ("unknown", "It completed without an exit code."),
@@ -29,25 +30,112 @@ _BY_STATE: dict[str, tuple[Outcome, str]] = {
 }
 
 
-def read_runs(client: Client, link_ids: Iterable[int], zone: tzinfo) -> dict[int, list[Run]]:
-    """By scheduled job, in one round trip. ASE prunes its history by itself."""
-    runs = defaultdict(list)
-    if ids := sorted({int(each) for each in link_ids}):
-        # How long a list ASE takes is unconfirmed.
-        test = f"in ({', '.join(map(str, ids))})" if len(ids) <= _LONGEST_LIST else f"between {ids[0]} and {ids[-1]}"
-        for row in rows_of(HISTORY, client.query(select(HISTORY, f"{HISTORY.columns['link']} {test}"))):
-            runs[row["link"]].append(_run(row, zone))
-    return runs
+class History:
+    """A server may keep millions of runs, so each method asks for just those that it returns, in one round trip."""
+
+    def __init__(self, client: Client, zone: tzinfo = UTC) -> None:
+        self._client, self._zone = client, zone
+        self._link, self._state, self._started = (HISTORY.columns[key] for key in ("link", "state", "started"))
+        self._is_running = self._in_state(_states("running"))
+
+    def running(self, links: Sequence[int]) -> list[Run]:
+        return self._read([select(HISTORY, f"{self._of(links)} and {self._is_running}")] if links else [])
+
+    def is_about_to_run(self, links: Sequence[int]) -> bool:
+        condition = f"{self._of(links)} and {self._in_state(_QUEUED_OR_STARTING)}" if links else ""
+        return bool(links and self._read([select(HISTORY, condition)]))
+
+    def latest(self, links: Sequence[int]) -> list[Run]:
+        """Those that are under way, and of each scheduled job the last that has ended."""
+        if not links:
+            return []
+        has_ended = f"not {self._is_running}"
+        newest = (
+            f"select {self._link} as last_link, max({self._started}) as last_start from {DATABASE}..{HISTORY.name}"
+            f" where {self._of(links)} and {has_ended} group by {self._link}"
+        )
+        last = (
+            f"{select(HISTORY)}, ({newest}) newest"
+            f" where {self._link} = last_link and {self._started} = last_start and {has_ended}"
+        )
+        return self._read([select(HISTORY, f"{self._of(links)} and {self._is_running}"), last])
+
+    def recent(self, jobs: Sequence[Sequence[int]], wanted: RunFilter) -> list[Run]:
+        """`jobs` has the scheduled jobs of each. ASE allows no `top` in a subquery, so each gets a statement."""
+        links = [link for job in jobs for link in job]
+        if not links:
+            return []
+        tests = [f"not ({self._is_running} and {self._started} is null)"]
+        tests += [f"{self._started} >= {self._moment(wanted.since)}"] if wanted.since else []
+        tests += [self._has_failed()] if wanted.only_failed else []
+        statements = [
+            select(HISTORY, " and ".join((self._of(job), *tests)), top=wanted.count) + f" order by {self._started} desc"
+            for job in (filter(None, jobs) if wanted.count else [links])
+        ]
+        queued = select(HISTORY, f"{self._of(links)} and {self._is_running} and {self._started} is null")
+        return self._read([queued, *statements])
+
+    def count_ended(self, links: Sequence[int], before: datetime) -> int:
+        if not links:
+            return 0
+        condition = f"{self._of(links)} and not {self._is_running} and {self._started} < {self._moment(before)}"
+        (row,) = self._client.query(f"select count(*) as runs from {DATABASE}..{HISTORY.name} where {condition}")
+        return int(row["runs"])
+
+    def _read(self, statements: list[str]) -> list[Run]:
+        rows = rows_of(HISTORY, self._client.query(*statements)) if statements else []
+        return newest_first(_run(row, self._zone) for row in rows)
+
+    def _of(self, links: Sequence[int]) -> str:
+        """How long a list ASE takes is unconfirmed."""
+        ids = sorted(set(map(int, links)))
+        lists = (", ".join(map(str, ids[at : at + _LONGEST_LIST])) for at in range(0, len(ids), _LONGEST_LIST))
+        return f"({' or '.join(f'{self._link} in ({each})' for each in lists)})"
+
+    def _in_state(self, states: Iterable[str]) -> str:
+        return f"{self._state} in ({', '.join(map(repr, states))})"
+
+    def _has_failed(self) -> str:
+        codes = ", ".join(str(code) for code, (outcome, _) in _BY_EXIT_CODE.items() if outcome == "failed")
+        by_code = f"{self._in_state([_COMPLETED])} and {HISTORY.columns['exit_code']} in ({codes})"
+        return f"({self._in_state(_states('failed'))} or {by_code})"
+
+    def _moment(self, moment: datetime) -> str:
+        """A date without separators reads the same under every `dateformat`."""
+        return f"convert(datetime, '{moment.astimezone(self._zone):%Y%m%d %H:%M:%S}')"
 
 
-def is_about_to_run(client: Client, link_ids: Iterable[int]) -> bool:
-    ids, columns = ", ".join(str(int(each)) for each in link_ids), HISTORY.columns
-    condition = f"{columns['link']} in ({ids}) and {columns['state']} in ({_QUEUED_OR_STARTING})"
-    return bool(ids and client.query(select(HISTORY, condition)))
+def ids_of(links: Iterable[Row]) -> list[int]:
+    return [link["id"] for link in links]
+
+
+def check_idle(client: Client, links: Sequence[Row]) -> None:
+    """Before dropping these scheduled jobs, which ASE may refuse halfway, or do at the cost of the run."""
+    for run in History(client).running(ids_of(links)):
+        name = next(link["name"] for link in links if link["id"] == link_of(run))
+        since = f" since {run.started:%Y-%m-%d %H:%M} by the server's clock" if run.started else ""
+        raise DbJobsError(
+            f"the scheduled job '{name}' has to be dropped, and is running{since}; "
+            "deploy again once that run is over, or end it with `dbjobs stop`"
+        )
+
+
+def by_link(runs: Iterable[Run]) -> dict[int, list[Run]]:
+    groups = defaultdict(list)
+    for run in runs:
+        groups[link_of(run)].append(run)
+    return groups
 
 
 def newest_first(runs: Iterable[Run]) -> list[Run]:
-    return sorted(runs, key=lambda run: run.started.timestamp() if run.started else float("inf"), reverse=True)
+    def place(run: Run) -> float:
+        return run.started.timestamp() if run.started else float("inf" if run.outcome == "running" else "-inf")
+
+    return sorted(runs, key=place, reverse=True)
+
+
+def _states(outcome: Outcome) -> list[str]:
+    return [state for state, (meaning, _) in _BY_STATE.items() if meaning == outcome]
 
 
 def link_of(run: Run) -> int:

@@ -21,7 +21,7 @@ def switch_job(writer: Writer, native: Native, expected: Expected[JobDefinition]
     else:
         for link in writer.snapshot.links(JOBS, row):
             writer.switch(link, on=False)
-    writer.describe(JOBS, row, writer.urgent_description(split_description(row["description"])[0], mark))
+    writer.describe(JOBS, row, writer.marked_description(split_description(row["description"])[0], mark))
     writer.read_back()
 
 

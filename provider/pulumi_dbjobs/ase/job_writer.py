@@ -5,10 +5,9 @@ A scheduled job is live from its creation, so one is created only when it should
 
 import time
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from ..core.compare import pair_up
 from ..core.errors import DbJobsError, may_leave
 from ..core.mark import Mark
 from ..core.odbc import Row
@@ -16,11 +15,12 @@ from ..core.platform import Expected, Fields
 from ..core.text import suggest
 from .catalog import part_tag
 from .define import link_settings, own_settings, schedule_name
-from .history import is_about_to_run
+from .history import History, ids_of
 from .layout import JOBS, LINKS, SCHEDULES, is_enabled
+from .matching import match_rows
 from .notes import SWITCHED_ON, UNDECODED, Notes, digest, note, pairing
-from .observe import flags, minutes, placement, should_be_live
-from .schedule_rows import assign_rows, is_retimed, slot_notes, write_slot
+from .observe import flags, minutes, should_be_live
+from .schedule_rows import is_retimed, slot_notes, write_slot
 from .specs import JobDefinition
 from .text import PARTIAL, description_text, option, split_description
 from .writer import Writer
@@ -50,19 +50,18 @@ class JobWriter:
     def __init__(self, writer: Writer, row: Row | None, desired: Expected[JobDefinition], mark: Mark | None) -> None:
         job, snapshot = desired.definition, writer.snapshot
         self._writer, self._row, self._job, self._mark = writer, row, job, mark
-        self._notes = Notes(desired.tracked.memo)
+        self._notes = Notes(desired.tracked.memo, snapshot.proofs)
         self._description = writer.marked_description(job.description, mark)
         writer.check_fits(JOBS, "name", job.name)
-        writer.check_fits(JOBS, "description", self._description)
         if mark and not (row and split_description(row["description"])[0] == job.description):
-            # Without room for a hold, `dbjobs disable` would have to drop the description.
+            # With room for a hold, the column always shows the whole description and that the job is held.
             writer.check_fits(JOBS, "description", description_text(job.description, mark.with_shortest_hold()))
         sql = job.steps[0].sql
         same_command = row and writer.holds_command(row, job.database, sql)
         self._pieces = [] if same_command else writer.command_pieces(job.database, sql)
-        timings = {schedule_name(self._job.name, entry): entry["timing"] for entry in job.schedule if "timing" in entry}
-        self._slots, self._spare_schedules = assign_rows(writer, timings, snapshot.parts(JOBS, row) if row else [])
-        partners, self._spare_links = pair_up(job.schedule, snapshot.links(JOBS, row) if row else [], self._can_serve)
+        self._slots, self._spare_schedules, partners, self._spare_links = match_rows(snapshot, row, job, self._notes)
+        for slot in self._slots:
+            writer.check_fits(SCHEDULES, "name", slot.name)
         self._links = [self._plan_link(entry, link) for entry, link in zip(job.schedule, partners, strict=True)]
 
     def write(self) -> tuple[Row, dict[str, Any]]:
@@ -86,18 +85,6 @@ class JobWriter:
                 written = {key: settings[key] for key in ("timeout", "properties")}
                 memo |= note(LINKS, link, written | {"server": digest(settings["server"])})
         return row, memo
-
-    def _can_serve(self, entry: Fields, link: Row) -> bool:
-        name, snapshot = schedule_name(self._job.name, entry), self._writer.snapshot
-        schedule = next((slot.row for slot in self._slots if slot.name == name), snapshot.named(SCHEDULES, name))
-        if not schedule or schedule["id"] != link["schedule"]:
-            return False
-        # How a flag is switched off is unconfirmed, so a scheduled job that loses one is made anew.
-        had, wanted = self._notes.written(LINKS, link, "properties"), link_settings(self._job, entry)["properties"]
-        if had and not set(had.split(":")) <= set(wanted.split(":")):
-            return False
-        found = placement(link, self._notes, self._job, snapshot)
-        return found == {key: entry[key] for key in ("server", "properties") if key in entry}
 
     def _plan_link(self, entry: Fields, row: Row | None) -> _Link:
         writer, snapshot, server = self._writer, self._writer.snapshot, entry.get("server")
@@ -127,13 +114,12 @@ class JobWriter:
         some_stay_off = any(link.row and not link.live and not is_enabled(link.row) for link in self._links)
         description = self._description
         if self._mark and (self._row is None or (to_switch_on and not some_stay_off)):
-            description = writer.unfinished_description(job.description, self._mark)
+            description = description_text(job.description, replace(self._mark, unfinished=True))
         elif self._mark and self._pieces:
-            description = writer.urgent_description(f"{PARTIAL} {job.description}".rstrip(), self._mark)
-        writer.check_fits(JOBS, "description", description)
+            description = description_text(f"{PARTIAL} {job.description}".rstrip(), self._mark)
         if self._row is None:
             properties = [option(JOBS.flags_key, job.properties)] if job.properties else []
-            writer.create(JOBS, job.name, description, *properties)
+            writer.create(JOBS, job.name, writer.short_form(description), *properties)
         else:
             writer.describe(JOBS, self._row, description)
             stopping = [
@@ -165,8 +151,8 @@ class JobWriter:
 
     def _wait_for_queued_runs(self, row: Row) -> None:
         """A run that was queued before the switch may not have read its SQL yet."""
-        links, pauses = [link["id"] for link in self._writer.snapshot.links(JOBS, row)], list(QUEUE_PAUSES_SECONDS)
-        while is_about_to_run(self._writer.client, links):
+        links, pauses = ids_of(self._writer.snapshot.links(JOBS, row)), list(QUEUE_PAUSES_SECONDS)
+        while History(self._writer.client).is_about_to_run(links):
             if not pauses:
                 raise DbJobsError(
                     "a run is queued or starting, and could get half of the new SQL; "

@@ -10,10 +10,13 @@ from ..core.platform import DefinitionT, Expected, Fields, Found, Kind, Tracked,
 from .catalog import Native, Snapshot
 from .client import Client
 from .define import define_job, define_schedule, shared_schedules
+from .history import check_idle
 from .job_writer import JobWriter, drop_own_schedules
 from .layout import JOBS, LINKS, SCHEDULES, Table
+from .matching import could_end_a_run
 from .notes import LOGIN, Notes, digest
-from .observe import observe_job
+from .observe import observe_job, timing_entry
+from .proving import prove
 from .shared_schedule import write_shared_schedule
 from .specs import Job, JobDefinition, ScheduleDefinition, Server, SharedSchedule
 from .text import split_description
@@ -53,6 +56,9 @@ class _MarkedKind(Kind[DefinitionT, Native]):
         writer.describe(self.table, row, writer.marked_description(description, mark, self.table))
         writer.read_back()
 
+    def decode(self, client: Client, found: Found[Native]) -> None:
+        prove(writer_for(client, found).scratch, found.native)
+
     def confirm_gone(self, client: Client, catalog: Snapshot, last: Expected[DefinitionT]) -> None:
         if last.tracked.memo.get(LOGIN) not in (None, digest(client.login)) and not client.is_admin:
             raise DbJobsError(
@@ -79,12 +85,24 @@ class JobKind(_MarkedKind[JobDefinition]):
     ) -> tuple[Row, dict[str, Any]]:
         return JobWriter(writer, row, desired, mark).write()
 
+    def ends_a_run(self, catalog: Snapshot, existing: Found[Native], desired: Expected[JobDefinition]) -> bool:
+        row, snapshot = existing.native.row, existing.native.snapshot
+        return could_end_a_run(snapshot, row, desired.definition, Notes(desired.tracked.memo, snapshot.proofs))
+
     def remove(self, client: Client, existing: Found[Native], last: Expected[JobDefinition]) -> None:
         writer, job = writer_for(client, existing), existing.native.row
+        links = writer.snapshot.links(JOBS, job)
+        check_idle(client, links)
         with may_leave("It may be left disabled and half deleted until the next `pulumi up`."):
-            for link in writer.snapshot.links(JOBS, job):
+            # With all of them off first, a failure leaves no job that runs on only some of its schedules.
+            for link in links:
+                writer.switch(link, on=False)
+            writer.read_back()
+            check_idle(client, links)
+            for link in links:
                 writer.drop(LINKS, link)
             drop_own_schedules(writer, job, writer.snapshot.parts(JOBS, job))
+            writer.drop_overflow(writer.snapshot.overflow(job))
             # The job goes last: its mark lets another attempt finish the work.
             writer.drop(JOBS, job)
             writer.read_back()
@@ -100,13 +118,13 @@ class ScheduleKind(_MarkedKind[ScheduleDefinition]):
         return define_schedule(spec, server)
 
     def observe(self, found: Found[Native], expected: Expected[ScheduleDefinition]) -> ScheduleDefinition:
-        notes, first = Notes({**found.native.snapshot.proofs, **expected.tracked.memo}), found.native.row
-        known = {entry["timing"]: entry for entry in expected.definition.schedule}
-        parts = sorted(found.native.snapshot.parts(SCHEDULES, first), key=lambda row: (len(row["name"]), row["name"]))
+        snapshot, first = found.native.snapshot, found.native.row
+        notes = Notes(expected.tracked.memo, snapshot.proofs)
+        parts = sorted(snapshot.parts(SCHEDULES, first), key=lambda row: (len(row["name"]), row["name"]))
         return ScheduleDefinition(
             name=found.name,
             description=split_description(first["description"])[0],
-            schedule=[known.get(timing, {"timing": timing}) for timing in map(notes.timing, (first, *parts))],
+            schedule=[timing_entry(row, notes, expected.definition.schedule, snapshot) for row in (first, *parts)],
         )
 
     def _write(

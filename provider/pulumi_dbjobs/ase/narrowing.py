@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from ..core.platform import Wanted
 from .client import literal
 from .layout import COMMANDS, DATABASE, JOBS, LINKS, SCHEDULES, Table
+from .overflow import OVERFLOW
 from .text import SCRATCH
 
 
@@ -33,6 +34,7 @@ def conditions(table: Table, wanted: Wanted, part_tags: Iterable[str]) -> dict[T
             SCHEDULES: _any(own, parts),
             LINKS: _among(LINKS, "job", LINKS, "job", on_schedule),
         }
+    found[SCHEDULES] = _any(found[SCHEDULES], _begins(SCHEDULES, OVERFLOW))
     found = {each: _any(condition, _begins(each, SCRATCH)) for each, condition in found.items()}
     return found | ({COMMANDS: _among(COMMANDS, "job", JOBS, "id", own)} if table is JOBS else {})
 

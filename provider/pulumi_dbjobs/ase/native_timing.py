@@ -1,14 +1,18 @@
 """A schedule that somebody made with Job Scheduler's own options, which say more than our words do."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
+from itertools import chain
 
+from ..core.compare import SUMMARY
 from ..core.errors import Refused
 from ..core.platform import Fields
 from ..schedule import Schedule, describe, recurrence
 from ..schedule.wording import WEEKDAY_NAMES
 from .layout import SCHEDULES
+from .notes import UNDECODED
 from .schedules import Options, caveat, options_of, timing_text, to_timings
 from .specs import SharedSchedule
 
@@ -53,6 +57,30 @@ def as_words(options: Options, today: date) -> tuple[Fields, str]:
     return schedule.fields() | {"native": timing}, timing
 
 
+def as_defined(options: Options, today: date) -> str:
+    """As `define` would spell them. The server fills in the day of creation, so a start that has passed is left out."""
+    try:
+        return as_words(options, today)[1]
+    except ValueError:
+        return timing_text(options)
+
+
+def entry_for(timing: str, expected: Sequence[Fields], today: date) -> Fields:
+    """A row's `timing` and `until`, spelled as an expected entry that means the same."""
+    if timing.startswith(UNDECODED):
+        return {"timing": timing}
+    known = [each for each in expected if not each.get("timing", UNDECODED).startswith(UNDECODED)]
+    exact = (each for each in known if each["timing"] == timing)
+    alike = (each for each in known if is_same_timing(options_of(timing), each["timing"], today))
+    if entry := next(chain(exact, alike), None):
+        return {key: entry[key] for key in (SUMMARY, "timing", "until") if key in entry}
+    until = None
+    with suppress(ValueError):
+        until = _until(meant := from_timing(timing))
+        until = next((ours.until for ours in to_timings(meant) if str(ours) == timing), until)
+    return {"timing": timing} | ({"until": until.isoformat()} if until else {})
+
+
 def is_same_timing(options: Options, timing: str, today: date) -> bool:
     return _essence(options, today) == _essence(options_of(timing), today)
 
@@ -69,11 +97,15 @@ def native_entry(schedule: SharedSchedule) -> Fields:
         raise Refused(f"is no schedule: {error}", "native") from None
     if recurrence(meant) != recurrence(schedule):
         raise Refused(f"says '{describe(meant)}', unlike the other keys; remove it, or change it too", "native")
-    until = meant.once
-    if meant.end:
-        until = datetime.combine(meant.end, time(23, 59))
-        until += timedelta(days=bool(meant.between and meant.between.over_midnight))
+    until = _until(meant)
     return {"timing": timing} | ({"until": until.isoformat()} if until else {})
+
+
+def _until(meant: Schedule) -> datetime | None:
+    if not meant.end:
+        return meant.once
+    over_midnight = bool(meant.between and meant.between.over_midnight)
+    return datetime.combine(meant.end, time(23, 59)) + timedelta(days=over_midnight)
 
 
 def any_caveat(schedule: Schedule) -> str | None:

@@ -29,8 +29,9 @@ def note(table: Table, row: Row, written: Mapping[str, object]) -> dict[str, Any
 
 
 class Notes:
-    def __init__(self, memo: Mapping[str, Any]) -> None:
-        self._memo = memo
+    def __init__(self, memo: Mapping[str, Any], proofs: Mapping[str, Any] | None = None) -> None:
+        """`proofs` are notes on the rows as they were just read, for where the memo has none or is out of date."""
+        self._memo, self._proofs = memo, proofs or {}
 
     def cover_any(self, table: Table) -> bool:
         return any(key.startswith(f"{table.name} ") for key in self._memo)
@@ -43,12 +44,20 @@ class Notes:
         noted = self._memo.get(_key(table, row))
         return bool(noted and any(noted["stored"].get(column) != _stored(row, column) for column in columns))
 
+    def is_news(self, table: Table, row: Row, column: str) -> bool:
+        """Whether it has changed since our write; or without one, whether it is proven to hold a setting."""
+        if self.covers(table, row):
+            return self.changed(table, row, column)
+        return _key(table, row) in self._proofs and self.written(table, row, column) != ""
+
     def written(self, table: Table, row: Row, key: str, *columns: str) -> str | None:
         """What we wrote, if `columns` (by default the one called `key`) are still as that left them."""
-        noted = self._memo.get(_key(table, row))
-        if not noted or self.changed(table, row, *(columns or (key,))):
-            return None
-        return str(noted["wrote"].get(key, ""))
+        for notes in (self._memo, self._proofs):
+            noted = notes.get(_key(table, row))
+            if noted and not Notes(notes).changed(table, row, *(columns or (key,))):
+                text = noted["wrote"].get(key, "" if notes is self._memo else None)
+                return None if text is None else str(text)
+        return None
 
     def timing(self, schedule: Row) -> str:
         """Our options; or else what the row proves, followed by the rest as it is stored."""

@@ -6,6 +6,7 @@ from ..core.platform import Expected, Fields
 from .catalog import Native, Snapshot
 from .define import own_settings, place_of
 from .layout import JOBS, LINKS, SCHEDULES, Table, is_enabled
+from .native_timing import entry_for
 from .notes import UNDECODED, Notes, digest
 from .specs import Command, JobDefinition
 from .text import split_command, split_description
@@ -13,7 +14,7 @@ from .text import split_command, split_description
 
 def observe_job(native: Native, expected: Expected[JobDefinition]) -> JobDefinition:
     row, snapshot, job = native.row, native.snapshot, expected.definition
-    notes = Notes({**snapshot.proofs, **expected.tracked.memo})
+    notes = Notes(expected.tracked.memo, snapshot.proofs)
     links = snapshot.links(JOBS, row)
     is_due = any(should_be_live(job, entry, snapshot) for entry in job.schedule)
     # A job has no switch of its own, so its scheduled jobs tell, wherever they can.
@@ -22,11 +23,11 @@ def observe_job(native: Native, expected: Expected[JobDefinition]) -> JobDefinit
     database, sql = split_command(command)
     if database and not job.database and command.removesuffix("\n") == job.steps[0].sql:
         database, sql = None, job.steps[0].sql
-    live = [_schedule_of(link, native, notes) | placement(link, notes, job, snapshot) for link in links]
+    live = [_schedule_of(link, native, notes, job) | placement(link, notes, job, snapshot) for link in links]
     own_timeouts = [
         minutes(LINKS, link, notes)
         for link, entry in zip(links, live, strict=True)
-        if notes.changed(LINKS, link, "timeout") and "timeout" not in own_settings(job, entry)
+        if notes.is_news(LINKS, link, "timeout") and "timeout" not in own_settings(job, entry)
     ]
     by_place = dict(zip(map(place_of, live), links, strict=True))
     description, mark = split_description(row["description"])
@@ -69,7 +70,9 @@ def placement(link: Row, notes: Notes, job: JobDefinition, snapshot: Snapshot) -
     elif server == snapshot.own_name and not any(entry.get("server") == server for entry in job.schedule):
         # The server might store "no target" as its own name.
         server = ""
-    edited = flags(LINKS, link, notes) if notes.changed(LINKS, link, "properties") else None
+    edited = flags(LINKS, link, notes) if notes.is_news(LINKS, link, "properties") else None
+    if any(each.get("properties") == edited and each["name"] == link["name"] for each in job.scheduled_jobs):
+        edited = None
     return {key: value for key, value in {"server": server, "properties": edited}.items() if value}
 
 
@@ -96,10 +99,18 @@ def _entries(native: Native, job: JobDefinition, live: list[Fields], switches_te
     return in_order_of(job.schedule, live + [want for want in missing if not should_be_live(job, want, snapshot)])
 
 
-def _schedule_of(link: Row, native: Native, notes: Notes) -> Fields:
+def _schedule_of(link: Row, native: Native, notes: Notes, job: JobDefinition) -> Fields:
     schedule = native.snapshot.rows[SCHEDULES].get(link["schedule"])
     if schedule is None:
         return {"uses": f"(the missing schedule {link['schedule']})"}
     if schedule not in native.snapshot.parts(JOBS, native.row):
         return {"uses": schedule["name"]}
-    return {"name": schedule["name"].rpartition(":")[2], "timing": notes.timing(schedule)}
+    return {"name": schedule["name"].rpartition(":")[2]} | timing_entry(schedule, notes, job.schedule, native.snapshot)
+
+
+def timing_entry(schedule: Row, notes: Notes, expected: list[Fields], snapshot: Snapshot) -> Fields:
+    timing = notes.timing(schedule)
+    # Our own notes have the very spelling that was declared.
+    if notes.covers(SCHEDULES, schedule) and not notes.changed(SCHEDULES, schedule, *SCHEDULES.encoded):
+        expected = [entry for entry in expected if entry.get("timing") == timing]
+    return entry_for(timing, expected, snapshot.now.date())

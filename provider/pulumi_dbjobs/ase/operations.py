@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Sequence
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import Any
 
 from ..core.errors import DbJobsError
@@ -16,7 +16,7 @@ from . import layout
 from .catalog import Native, Snapshot
 from .client import Client
 from .define import shared_schedules
-from .history import link_of, newest_first, read_runs
+from .history import History, by_link, ids_of, link_of, newest_first
 from .hold import switch_job
 from .layout import JOBS, SCHEDULES, is_enabled
 from .native_timing import from_timing
@@ -50,20 +50,24 @@ class AseOperations(Operations[JobDefinition, Native]):
         return timezone(timedelta(minutes=round(job.found.native.snapshot.utc_offset / timedelta(minutes=1))))
 
     def activity(self, jobs: Sequence[Job]) -> list[Activity]:
+        links = [link for job in jobs for link in ids_of(_links(job))]
         return [
             Activity(
                 [run for run in runs if run.outcome == "running"],
                 next((run for run in runs if run.outcome != "running"), None),
             )
-            for runs in self.history(jobs, RunFilter())
+            for runs in _by_job(jobs, self._history(jobs[0]).latest(links) if jobs else [])
         ]
 
+    def running(self, job: Job) -> list[Run]:
+        return self._history(job).running(ids_of(_links(job)))
+
     def history(self, jobs: Sequence[Job], wanted: RunFilter) -> list[list[Run]]:
-        if not jobs:
-            return []
-        by_link = read_runs(self.client, [link["id"] for job in jobs for link in _links(job)], self.zone(jobs[0]))
-        runs = (newest_first(run for link in _links(job) for run in by_link[link["id"]]) for job in jobs)
-        return list(map(wanted.pick, runs))
+        runs = self._history(jobs[0]).recent([ids_of(_links(job)) for job in jobs], wanted) if jobs else []
+        return list(map(wanted.pick, _by_job(jobs, runs)))
+
+    def count_ended(self, job: Job, before: datetime) -> int:
+        return self._history(job).count_ended(ids_of(_links(job)), before)
 
     def start(self, job: Job, step: str | None, timeout: timedelta | None) -> Started:
         if step:
@@ -77,7 +81,7 @@ class AseOperations(Operations[JobDefinition, Native]):
                 "schedule. For one that runs only on demand, use a `once` far in the future."
             )
         links, writer = list(by_server.values()), writer_for(self.client, job.found)
-        earlier = read_runs(self.client, [link["id"] for link in links], self.zone(job))
+        earlier = by_link(self._history(job).latest(ids_of(links)))
         ticket = {
             name: (link["id"], max(map(_start, earlier[link["id"]]), default=0)) for name, link in by_server.items()
         }
@@ -89,9 +93,12 @@ class AseOperations(Operations[JobDefinition, Native]):
     def progress(self, job: Job, ticket: str) -> Run:
         asked_at, asked = json.loads(ticket)
         is_overdue = time.monotonic() - asked_at > BEGIN_WITHIN_SECONDS
-        by_link = read_runs(self.client, [link for link, _ in asked.values()], self.zone(job))
+        new = {
+            link: self._history(job).recent([[link]], RunFilter(datetime.fromtimestamp(after, UTC) if after else None))
+            for link, after in asked.values()
+        }
         runs = {
-            server: min((run for run in by_link[link] if _start(run) > after), key=_start, default=None)
+            server: min((run for run in new[link] if _start(run) > after), key=_start, default=None)
             or _not_begun(link, is_overdue)
             for server, (link, after) in asked.items()
         }
@@ -140,12 +147,20 @@ class AseOperations(Operations[JobDefinition, Native]):
     def script(cls, server: Server, objects: Sequence[Scripted]) -> str:
         return script(server, objects)
 
+    def _history(self, job: Job) -> History:
+        return History(self.client, self.zone(job))
+
     def _server_of(self, link: Row) -> str:
         return (link["server"] or "").strip() or self.client.own_name or "local"
 
 
 def _links(job: Job) -> list[Row]:
     return job.found.native.snapshot.links(JOBS, job.found.native.row)
+
+
+def _by_job(jobs: Sequence[Job], runs: list[Run]) -> list[list[Run]]:
+    grouped = by_link(runs)
+    return [newest_first(run for link in _links(job) for run in grouped[link["id"]]) for job in jobs]
 
 
 def _not_begun(link: int, is_overdue: bool) -> Run:

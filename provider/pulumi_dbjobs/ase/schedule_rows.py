@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from ..core.compare import pair_up
 from ..core.errors import DbJobsError
 from ..core.odbc import Row
-from .catalog import is_part
+from .catalog import Snapshot, is_part
 from .layout import RESET, SCHEDULES, decode_timing
 from .notes import UNDECODED, Notes, note
 from .schedules import options_of
@@ -20,12 +20,10 @@ class Slot(NamedTuple):
     row: Row | None
 
 
-def assign_rows(writer: Writer, timings: dict[str, str], rows: list[Row]) -> tuple[list[Slot], list[Row]]:
+def assign_rows(snapshot: Snapshot, timings: dict[str, str], rows: list[Row]) -> tuple[list[Slot], list[Row]]:
     """A slot for each name and timing, and the rows that are left over. Writes nothing."""
-    snapshot = writer.snapshot
     namesakes = {name: snapshot.named(SCHEDULES, name) for name in timings}
     for name, namesake in namesakes.items():
-        writer.check_fits(SCHEDULES, "name", name)
         if namesake and namesake not in rows:
             # What a job that was dropped by hand left behind is still ours.
             if not is_part(namesake) or snapshot.links(SCHEDULES, namesake):

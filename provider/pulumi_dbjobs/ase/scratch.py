@@ -12,7 +12,7 @@ from .notes import digest
 from .text import SCRATCH
 
 # A scheduled job is live from its creation, so ours is harmless and decades away.
-_COMMAND, _FAR_AWAY = "jcmd=select 1", "startdate=20780101,starttime=12:00,endtime=12:01"
+_COMMAND, FAR_AWAY = "jcmd=select 1", "startdate=20780101,starttime=12:00,endtime=12:01"
 
 
 class Scratch:
@@ -32,7 +32,7 @@ class Scratch:
     def stored(self, table: Table, options: str) -> Row | None:
         """None if the server does not take these options."""
         self.plain(table)
-        with suppress(_Declined):
+        with suppress(Declined):
             return self._row(table, options)
         return None
 
@@ -46,7 +46,7 @@ class Scratch:
         with ExitStack() as made:
             if table is LINKS:
                 self._create(made, JOBS, _COMMAND)
-                self._create(made, SCHEDULES, _FAR_AWAY)
+                self._create(made, SCHEDULES, FAR_AWAY)
                 options = f"{JOBS.name_key}={self._name},{SCHEDULES.name_key}={self._name},{options}".rstrip(",")
             self._create(made, table, options)
             query = select(self._client.layout.whole(table), f"{table.columns['name']} = {literal(self._name)}")
@@ -61,7 +61,7 @@ class Scratch:
         except TryAgain:
             raise
         except DbJobsError as error:
-            raise _Declined(f"cannot make a scratch {table.noun}, to see how settings are stored: {error}") from None
+            raise Declined(f"cannot make a scratch {table.noun}, to see how settings are stored: {error}") from None
         made.callback(self._drop, table)
 
     def _drop(self, table: Table) -> None:
@@ -71,5 +71,5 @@ class Scratch:
         return self._name if table is LINKS else f"{table.name_key}={self._name}"
 
 
-class _Declined(DbJobsError):
+class Declined(DbJobsError):
     pass

@@ -1,6 +1,7 @@
 """Changes a shared schedule under the jobs that use it. Pulumi updates those jobs afterwards."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ..core.errors import DbJobsError, Refused, may_leave
@@ -10,12 +11,13 @@ from ..core.platform import Expected
 from .catalog import Snapshot, is_part, part_tag
 from .decoding import Decoder
 from .define import numbered
+from .history import check_idle
 from .layout import JOBS, LINKS, SCHEDULES, is_enabled
 from .native_timing import is_same_timing
 from .notes import UNDECODED, Notes, note
 from .schedule_rows import Slot, assign_rows, is_retimed, slot_notes, write_slot
 from .specs import ScheduleDefinition
-from .text import split_description
+from .text import description_text, split_description
 from .writer import Writer
 
 
@@ -23,17 +25,18 @@ def write_shared_schedule(
     writer: Writer, row: Row | None, desired: Expected[ScheduleDefinition], mark: Mark | None
 ) -> tuple[Row, dict[str, Any]]:
     """The row that carries the mark, and the notes to keep."""
-    schedule, notes, snapshot = desired.definition, Notes(desired.tracked.memo), writer.snapshot
+    schedule, notes, snapshot = desired.definition, Notes(desired.tracked.memo, writer.snapshot.proofs), writer.snapshot
     if row and is_part(row):
         raise DbJobsError("the schedule of this name is part of another declaration; choose another name")
     description = writer.marked_description(schedule.description, mark, SCHEDULES)
-    writer.check_fits(SCHEDULES, "name", schedule.name)
     writer.check_fits(SCHEDULES, "description", description)
     timings = {numbered(schedule.name, index): entry["timing"] for index, entry in enumerate(schedule.schedule)}
+    for name in timings:
+        writer.check_fits(SCHEDULES, "name", name)
     first = Slot(schedule.name, timings.pop(schedule.name), row)
     if row and not notes.covers(SCHEDULES, row) and _holds_already(writer, row, first.timing):
         notes = Notes({**desired.tracked.memo, **note(SCHEDULES, row, {"timing": first.timing})})
-    parts, spare = assign_rows(writer, timings, snapshot.parts(SCHEDULES, row) if row else [])
+    parts, spare = assign_rows(snapshot, timings, snapshot.parts(SCHEDULES, row) if row else [])
     slots = [first, *parts]
     passing = [
         slot.row
@@ -43,9 +46,14 @@ def write_shared_schedule(
     stopping = list(filter(is_enabled, _links_of_stack(snapshot, passing, mark)))
     leaving = _links_of_stack(snapshot, spare, mark)
 
+    check_idle(writer.client, leaving)
+
     # Undoing restores the schedule, but scheduled jobs belong to their jobs.
     names = ", ".join(link["name"] for link in (*stopping, *leaving))
     with may_leave(names and f"To be sure that {names} still run, use `pulumi up --refresh`."):
+        if row:
+            writer.describe(SCHEDULES, row, description)
+            first = first._replace(row=row | {"description": description})
         # Only a change that the jobs' own definitions show is followed by their update.
         if not all(notes.timing(each).startswith(UNDECODED) for each in passing):
             _mark_unfinished(writer, stopping)
@@ -94,4 +102,4 @@ def _mark_unfinished(writer: Writer, links: list[Row]) -> None:
     for job in (writer.snapshot.rows[JOBS][job_id] for job_id in {link["job"] for link in links}):
         description, mark = split_description(job["description"])
         if mark and all(map(is_enabled, writer.snapshot.links(JOBS, job))):
-            writer.describe(JOBS, job, writer.unfinished_description(description, mark))
+            writer.describe(JOBS, job, description_text(description, replace(mark, unfinished=True)))

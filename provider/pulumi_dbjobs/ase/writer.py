@@ -1,7 +1,6 @@
 """The procedure calls that jobs and schedules share. A write counts only once `read_back` has seen its result."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import UTC, timedelta
 from functools import cached_property
 
@@ -9,13 +8,13 @@ from ..core.errors import DbJobsError
 from ..core.mark import Mark
 from ..core.odbc import Row
 from ..core.platform import Fields, Found, Wanted
-from . import layout
+from . import layout, overflow
 from .catalog import Native, Snapshot
 from .client import Client
 from .layout import JOBS, LINKS, SCHEDULES, Table, is_enabled
 from .notes import UNDECODED
-from .scratch import Scratch
-from .text import PARTIAL, command_text, description_text, option, pieces, split_command
+from .scratch import FAR_AWAY, Scratch
+from .text import command_text, description_text, option, pieces, split_command
 
 Check = Callable[[Snapshot], object]
 
@@ -26,6 +25,7 @@ class Writer:
         self.client = client
         self.snapshot = snapshot if snapshot.covers(wanted) else Snapshot(client, snapshot.table, wanted)
         """The server as of the last `read_back`."""
+        self.snapshot.proofs = snapshot.proofs
         self._wanted = wanted
         self._checks: list[tuple[str, Check]] = []
 
@@ -81,18 +81,14 @@ class Writer:
         return split_command(self.snapshot.command(job)) == split_command(command_text(database, sql))
 
     def marked_description(self, description: str, mark: Mark | None, table: Table = JOBS) -> str:
-        """The mark is cut to the room that the description leaves."""
+        """A mark that says no more than who holds the object is cut to the room that the description leaves."""
+        if mark and (mark.holds or mark.off or mark.unfinished):
+            return description_text(description, mark)
         room = self.client.layout.column_bytes(table, "description") - len(description_text(description, None).encode())
         return description_text(description, mark and mark.within(room - 1))
 
-    def urgent_description(self, description: str, mark: Mark) -> str:
-        """For a mark that is longer for now, and matters more than the description."""
-        text = self.marked_description(description, mark)
-        fits = len(text.encode()) <= self.client.layout.column_bytes(JOBS, "description")
-        return text if fits else self.marked_description(PARTIAL if description.startswith(PARTIAL) else "", mark)
-
-    def unfinished_description(self, description: str, mark: Mark) -> str:
-        return self.urgent_description(description, replace(mark, unfinished=True))
+    def short_form(self, text: str) -> str:
+        return overflow.short_form(text, self.client.layout.column_bytes(JOBS, "description"))
 
     def create(self, table: Table, name: str, description: str, *options: str) -> None:
         described = ",".join((*options, option(table.description_key, description)))
@@ -133,8 +129,22 @@ class Writer:
         def is_stored(row: Row) -> bool:
             return (row["description"] or "").strip(" ") == text
 
+        present = self.snapshot.overflow(row) if table is JOBS else []
+        short = self.short_form(text) if table is JOBS else text
         if not is_stored(row):
-            self.modify(table, row, option(table.description_key, text), "description", is_stored)
+            if short != text:
+                size = self.client.layout.column_bytes(SCHEDULES, "description")
+                for name, part in overflow.new_schedules(row, text, short, size, present):
+                    self.create(SCHEDULES, name, part, FAR_AWAY)
+            self.modify(table, row, option(table.description_key, short), "description", is_stored)
+        if short == text or not is_stored(row):
+            self.drop_overflow(present)
+
+    def drop_overflow(self, schedules: list[Row]) -> None:
+        """What an administrator's hold left cannot be dropped by another login, and no longer counts."""
+        for schedule in schedules:
+            if self.client.is_admin or schedule["owner"] in (None, self.client.login):
+                self.drop(SCHEDULES, schedule)
 
     def set_timeout(self, table: Table, row: Row, minutes: int | str | None, *, must_change: bool) -> None:
         """Undoing puts a stored value back as minutes, which counts only if the column then holds it again."""

@@ -12,8 +12,9 @@ LITERAL = r"'(?:[^']|'')*'"
 MAX_ARGUMENT_BYTES = 16384
 _ARGUMENT = rf"(@\w+) = ({LITERAL})"
 _STATEMENT = re.compile(rf"(?:{LITERAL}|[^'\n])+")
-_WORDS = rf"(?:{LITERAL}|[\w@.,()= ])+"
-_FUNCTIONS = {"getdate", "getutcdate", "suser_name", "proc_role", "in"}
+_WORDS = rf"(?:{LITERAL}|[\w@.,()=<>* ])+"
+_FUNCTIONS = {"getdate", "getutcdate", "suser_name", "proc_role", "max", "count", "convert"}
+_KEYWORDS = {"in", "where", "and", "or", "not"}
 
 
 class SqlError(Exception):
@@ -109,12 +110,16 @@ class Session:
         server, roles = self._server, self._server.roles[self._user]
         server.before_statement()
         code = re.sub(LITERAL, "''", statement)
-        if unknown := set(re.findall(r"(\w+) ?\(", code)) - _FUNCTIONS:
+        if unknown := set(re.findall(r"(\w+) ?\(", code)) - _FUNCTIONS - _KEYWORDS:
             raise SqlError(14216, f"Function '{unknown.pop()}' not found.")
         if "..js_" in code and not roles:
             raise SqlError(10330, "SELECT permission denied on object js_jobs, database sybmgmtdb, owner dbo")
         server.storage.db.create_function("suser_name", 0, lambda: self._user)
         server.storage.db.create_function("proc_role", 1, lambda role: int(role in roles))
+        if re.search(r"\(select top ", code):
+            raise SqlError(156, "Incorrect syntax near the keyword 'top'.")
+        statement = re.sub(r"^select top (\d+) (.*)", r"select \2 limit \1", statement, flags=re.DOTALL)
+        statement = re.sub(r"convert\(datetime, '(\d{4})(\d\d)(\d\d) ([\d:]{8})'\)", r"'\1-\2-\3T\4'", statement)
         try:
             cursor = server.storage.db.execute(re.sub(rf"{LITERAL}|[^']+", _in_sqlite, statement))
         except sqlite3.Error as error:
