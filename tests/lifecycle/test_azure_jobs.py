@@ -337,7 +337,7 @@ def test_status_and_history_of_many_jobs_read_the_agents_one_list(quick, backend
     backend.add_past_run("job1", 1, succeeded=False)
     backend.add_past_run("job2", 2)
     (status, for_status), (history, for_history) = requests("status"), requests("history")
-    assert (for_status, for_history) == (1 + 1 + 4, 1 + 1 + 1 + 2)
+    assert (for_status, for_history) == (1 + 1 + 4, 1 + 1 + 3 + 2)
     for text in (status, history.replace("\n  ", " ")):
         assert re.search("job1\\b.*failed", text) and re.search("job2\\b.*succeeded", text)
 

@@ -26,6 +26,10 @@ _GRANT = (
 )
 
 
+class TooManyPages(Exception):
+    pass
+
+
 class _Missing(DbJobsError):
     """The object, or something above it."""
 
@@ -68,16 +72,18 @@ class Client:
         with self._explaining():
             return [_plain(each) for each in self._sdk.job_steps.list_by_job(*self._under_agent(job))]
 
-    def executions(self, job: str, **filters: Any) -> list[Fields]:
+    def executions(self, job: str, **filters: Any) -> Iterator[Fields]:
+        """Reads each page when it is reached."""
         with self._explaining():
-            return [_plain(each) for each in self._sdk.job_executions.list_by_job(*self._under_agent(job), **filters)]
+            yield from map(_plain, self._sdk.job_executions.list_by_job(*self._under_agent(job), **filters))
 
-    def all_executions(self, most_pages: int, **filters: Any) -> list[Fields] | None:
-        """Of all jobs; or None, if they fill more pages."""
+    def all_executions(self, most_pages: int, **filters: Any) -> Iterator[Fields]:
         with self._explaining():
             pages = self._sdk.job_executions.list_by_agent(*self._agent, **filters).by_page()
-            executions = [_plain(each) for page in islice(pages, most_pages) for each in page]
-            return None if getattr(pages, "continuation_token", None) else executions
+            for page in islice(pages, most_pages):
+                yield from map(_plain, page)
+        if getattr(pages, "continuation_token", None):
+            raise TooManyPages
 
     def execution(self, job: str, run_id: str) -> Fields:
         with self._explaining():

@@ -8,13 +8,15 @@ from typing import Any
 from ..core import odbc
 from ..core.errors import DbJobsError, NoDriver, TryAgain
 from ..core.freetds import is_freetds
-from ..core.server import CALL_TIMEOUT_SECONDS, CONNECT_TIMEOUT_SECONDS
+from ..core.server import CONNECT_TIMEOUT_SECONDS
 from ..sqlserver.connection import choose_driver, connection_string
 from ..sqlserver.server import Server as SqlServer
 from .client import Client
 from .server import Server
 
 _ACCESS_TOKEN_ATTRIBUTE = 1256
+# The procedure pauses for half a second after each 2,000 rows, and a run has a row for each step and target.
+_PURGE_SECONDS = 3600
 _PURGE = (
     "SET NOCOUNT ON; DECLARE @status int; "
     "EXEC @status = jobs.sp_purge_jobhistory @job_name = ?, @oldest_date = ?; SELECT @status AS status;"
@@ -85,7 +87,7 @@ def _query(target: str, token: str, sql: str, *parameters: object) -> list[odbc.
                 target, autocommit=True, timeout=CONNECT_TIMEOUT_SECONDS, attrs_before=attributes
             )
             opened.enter_context(closing(connection))
-            connection.timeout = CALL_TIMEOUT_SECONDS
+            connection.timeout = _PURGE_SECONDS
             return connection.execute(sql, *parameters)
 
         return odbc.drain(execute, _failure).rows

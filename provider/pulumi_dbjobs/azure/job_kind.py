@@ -114,7 +114,7 @@ class JobKind(ChildKind[JobDefinition, AgentJob]):
 
     def remove(self, client: Client, existing: Found[AgentJob], last: Expected[JobDefinition]) -> None:
         # Whether Azure would refuse, or cut the run short, is unconfirmed.
-        if client.executions(existing.name, is_active=True):
+        if any(client.executions(existing.name, is_active=True)):
             raise DbJobsError(
                 "it is running, so it was not deleted. Let the run end or cancel it, and try again. "
                 "If it is always running, disable it first."

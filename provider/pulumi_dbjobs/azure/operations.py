@@ -1,8 +1,8 @@
 """Operating elastic jobs."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import uuid4
@@ -10,14 +10,15 @@ from uuid import uuid4
 from ..core.errors import DbJobsError, Refused
 from ..core.mark import Mark
 from ..core.operations import Activity, Finding, LiveJob, Operations, Run, RunFilter, Scripted, Started
-from ..core.platform import Fields, Found
+from ..core.platform import Found
 from ..schedule import Schedule
 from .catalog import Listing
 from .client import Client
+from .history import active_runs, count_runs, newest_runs
 from .job_database import purge_history
 from .job_kind import AgentJob, has_a_live_schedule, put_switch, timing_of
 from .pacing import several_at_once
-from .runs import job_of, newest_first, run_of
+from .runs import parts_of, run_of
 from .schedules import from_timing
 from .script import script
 from .server import Server
@@ -26,7 +27,6 @@ from .specs import JobDefinition
 Job = LiveJob[JobDefinition, AgentJob]
 
 _RUNS_IN_DETAIL = 10
-_LOOK_BACK = (timedelta(hours=2), timedelta(days=2), None)
 
 
 class ElasticOperations(Operations[JobDefinition, AgentJob]):
@@ -44,12 +44,24 @@ class ElasticOperations(Operations[JobDefinition, AgentJob]):
 
     def activity(self, jobs: Sequence[Job]) -> list[Activity]:
         names = [job.found.name for job in jobs]
-        active, last = self._executions(names, is_active=True), self._last_ended(names)
-        return [Activity([self._with_targets(name, each) for each in active[name]], last.get(name)) for name in names]
+        active = active_runs(self.client, names)
+        last = newest_runs(self.client, names, lambda run: run.outcome != "running", 1)
+        return [
+            Activity([self._with_targets(name, run) for run in active[name]], next(iter(last[name]), None))
+            for name in names
+        ]
+
+    def running(self, job: Job) -> Sequence[Run]:
+        return active_runs(self.client, [job.found.name])[job.found.name]
 
     def history(self, jobs: Sequence[Job], wanted: RunFilter) -> list[list[Run]]:
-        executions = self._executions([job.found.name for job in jobs], create_time_min=wanted.since)
-        return several_at_once(lambda job: wanted.pick(self._history(job.found.name, executions[job.found.name])), jobs)
+        names = [job.found.name for job in jobs]
+        runs = newest_runs(self.client, names, lambda run: bool(wanted.pick([run])), wanted.count, wanted.since)
+        return several_at_once(lambda name: self._in_detail(name, runs[name]), names)
+
+    def count_ended(self, job: Job, before: datetime) -> int:
+        # The procedure goes by a run's end.
+        return count_runs(self.client, job.found.name, end_time_max=before)
 
     def start(self, job: Job, step: str | None, timeout: timedelta | None) -> Started:
         if step:
@@ -67,7 +79,7 @@ class ElasticOperations(Operations[JobDefinition, AgentJob]):
         return Started(ticket)
 
     def progress(self, job: Job, ticket: str) -> Run:
-        return self._with_targets(job.found.name, self.client.execution(job.found.name, ticket))
+        return self._with_targets(job.found.name, run_of(self.client.execution(job.found.name, ticket)))
 
     def stop(self, job: Job, runs: Sequence[Run], /) -> None:
         for run in runs:
@@ -101,37 +113,16 @@ class ElasticOperations(Operations[JobDefinition, AgentJob]):
     def script(cls, server: Server, objects: Sequence[Scripted]) -> str:
         return script(server, objects)
 
-    def _executions(self, jobs: list[str], **filters: Any) -> dict[str, list[Fields]]:
-        """Newest first. The agent's one list is read, unless it takes more requests than asking for each job."""
-        listed = self.client.all_executions(len(jobs), **filters) if len(jobs) > 1 else None
-        if listed is None:
-            return {job: newest_first(self.client.executions(job, **filters)) for job in jobs}
-        by_job = defaultdict(list)
-        for execution in newest_first(listed):
-            by_job[job_of(execution).casefold()].append(execution)
-        return {job: by_job[job.casefold()] for job in jobs}
-
-    def _last_ended(self, jobs: list[str]) -> dict[str, Run]:
-        last: dict[str, Run] = {}
-        # The lists have no order to rely on, and a job that runs every minute has 65,000 runs.
-        for length in _LOOK_BACK:
-            since, left = self.client.now - length if length else None, [job for job in jobs if job not in last]
-            for job, executions in self._executions(left, create_time_min=since).items():
-                if ended := next((run for run in map(run_of, executions) if run.outcome != "running"), None):
-                    last[job] = ended
-        return last
-
-    def _history(self, job: str, executions: list[Fields]) -> list[Run]:
+    def _in_detail(self, job: str, runs: list[Run]) -> list[Run]:
         """Each run's targets take a call, so of the runs that succeeded, only the newest has them."""
-        runs = list(map(run_of, executions))
         failed = [index for index, run in enumerate(runs) if run.outcome == "failed"]
         others = [index for index, run in enumerate(runs[:_RUNS_IN_DETAIL]) if index == 0 or run.outcome != "succeeded"]
         for index in {*failed[:_RUNS_IN_DETAIL], *others}:
-            runs[index] = self._with_targets(job, executions[index])
+            runs[index] = self._with_targets(job, runs[index])
         return runs
 
-    def _with_targets(self, job: str, execution: Fields) -> Run:
-        return run_of(execution, self.client.target_executions(job, execution["name"]))
+    def _with_targets(self, job: str, run: Run) -> Run:
+        return replace(run, parts=parts_of(self.client.target_executions(job, run.id)))
 
 
 OPERATIONS = ElasticOperations

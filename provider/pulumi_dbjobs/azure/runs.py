@@ -20,15 +20,15 @@ _OUTCOMES: dict[str, Outcome] = {
 }
 
 
-def newest_first(executions: list[Fields]) -> list[Fields]:
-    return sorted(executions, key=lambda each: datetime.fromisoformat(each["properties"]["createTime"]), reverse=True)
+def created(execution: Fields) -> datetime:
+    return datetime.fromisoformat(execution["properties"]["createTime"])
 
 
 def job_of(execution: Fields) -> str:
     return (name_in(execution["id"]) or "").rsplit("/", 2)[0]
 
 
-def run_of(execution: Fields, targets: list[Fields] | None = None) -> Run:
+def run_of(execution: Fields) -> Run:
     facts = execution["properties"]
     started, ended = (
         datetime.fromisoformat(facts[key]) if facts.get(key) else None for key in ("startTime", "endTime")
@@ -39,8 +39,11 @@ def run_of(execution: Fields, targets: list[Fields] | None = None) -> Run:
         outcome=_OUTCOMES.get(facts["lifecycle"], "unknown"),
         duration=ended - started if started and ended else None,
         message=facts.get("lastMessage", ""),
-        parts=sorted(map(_part, reversed(newest_first(targets or []))), key=lambda part: part.outcome == "running"),
     )
+
+
+def parts_of(targets: list[Fields]) -> list[Part]:
+    return sorted(map(_part, sorted(targets, key=created)), key=lambda part: part.outcome == "running")
 
 
 def _part(execution: Fields) -> Part:

@@ -1,7 +1,7 @@
 """The job databases as T-SQL sees them: jobs.sp_purge_jobhistory, and nothing else of theirs.
 
-Its arguments and return codes follow Microsoft's page on it, and the runs that it spares follow a published copy.
-The wording of its refusals is ours.
+Its arguments and return codes follow Microsoft's page on it, and the runs that it spares follow a published copy,
+which goes by a run's end. The wording of its refusals is ours.
 """
 
 from datetime import UTC
@@ -62,6 +62,6 @@ def sp_purge_jobhistory(session, args):
         if not job:
             raise SqlError(50000, f"Job '{args.job_name or args.job_id}' not found.", reach=Reach.NOTHING)
         for run in sorted(job.all("executions"), key=lambda run: run.hidden["began"])[:-1]:
-            is_old = args.oldest_date is None or run.hidden["began"] < args.oldest_date.replace(tzinfo=UTC)
-            if is_old and "endTime" in run.properties:
+            ended = run.hidden.get("ended")
+            if ended and (args.oldest_date is None or ended < args.oldest_date.replace(tzinfo=UTC)):
                 run.remove()

@@ -55,6 +55,7 @@ def cancel(run, now):
 
 def _finish(run, now):
     outcome, agent = run.hidden["outcome"], run.parent.parent
+    run.hidden["ended"] = now
     run.properties |= {
         "lifecycle": outcome,
         "provisioningState": "Canceled" if outcome == "Skipped" else outcome,

@@ -18,6 +18,12 @@ _CHILDREN = {
     "executions": {"steps", "targets"},
     "steps": {"targets"},
 }
+_TIME_FILTERS = {
+    "createTimeMin": lambda run, time: run.hidden["began"] >= time,
+    "createTimeMax": lambda run, time: run.hidden["began"] < time,
+    "endTimeMax": lambda run, time: "endTime" in run.properties and run.hidden["ended"] < time,
+}
+_PARAMETERS = {"api-version", "$skip", "$top", "isActive", *_TIME_FILTERS}
 
 
 class Service:
@@ -25,6 +31,9 @@ class Service:
         self.base_url = base_url
         self.servers = {}
         self.page_size = 50
+        self.list_order = list
+        """The real order is undocumented."""
+        self.rows_listed = 0
         self.clock_offset = timedelta(0)
         self._operations = {}
         self._polled = False
@@ -48,12 +57,7 @@ class Service:
         """Returns the status, the body and further headers."""
         parts = urlsplit(url)
         query = dict(parse_qsl(parts.query))
-        if not (match := _PATH.fullmatch(parts.path)) or query.keys() - {
-            "api-version",
-            "$skip",
-            "isActive",
-            "createTimeMin",
-        }:
+        if not (match := _PATH.fullmatch(parts.path)) or query.keys() - _PARAMETERS:
             raise unsupported(url)
         provider, names = unquote(match[1]), [unquote(name) for name in match[3].split("/")]
         if match[2] == "locations":
@@ -103,12 +107,15 @@ class Service:
     def _page(self, nodes, path, query):
         if query.get("isActive") == "true":
             nodes = [node for node in nodes if "endTime" not in node.properties]
-        if "createTimeMin" in query:
-            nodes = [node for node in nodes if node.hidden["began"] >= datetime.fromisoformat(query["createTimeMin"])]
+        for key in query.keys() & _TIME_FILTERS.keys():
+            time = datetime.fromisoformat(query[key])
+            nodes = [node for node in nodes if _TIME_FILTERS[key](node, time)]
         first = int(query.get("$skip", 0))
-        page = {"value": [node.json() for node in nodes[first : first + self.page_size]]}
-        if first + self.page_size < len(nodes):
-            page["nextLink"] = f"{self.base_url}{path}?{urlencode(query | {'$skip': first + self.page_size})}"
+        end = first + min(self.page_size, int(query.get("$top", self.page_size)))
+        page = {"value": [node.json() for node in list(self.list_order(nodes))[first:end]]}
+        self.rows_listed += len(page["value"])
+        if end < len(nodes):
+            page["nextLink"] = f"{self.base_url}{path}?{urlencode(query | {'$skip': end})}"
         return page
 
     def _accept(self, provider, method):
