@@ -1,6 +1,7 @@
 import os
 import re
 import sys
+import time
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from itertools import groupby
@@ -15,7 +16,17 @@ from tests.support.postgres_faults import failing_calls
 from tools.postgres import ThrowawayPostgres
 
 DATABASES = ("shop_eu", "shop_us")
+MANUAL_GRANTS = """GRANT USAGE ON SCHEMA cron TO {role};
+GRANT EXECUTE ON FUNCTION cron.schedule_in_database, cron.alter_job TO {role}"""
 NATIVE_LINES = ("@daily", "*/7 * * * *", "0  2 * * 7", "5 4 1,15 * mon", "0-30/10 22-23 * jan-mar *", "@reboot")
+
+
+def wait_until(condition, seconds=60):
+    for _ in range(seconds * 20):
+        if result := condition():
+            return result
+        time.sleep(0.05)
+    raise AssertionError("it never happened")
 
 
 class PostgresBackend(Backend):
@@ -61,9 +72,23 @@ class PostgresBackend(Backend):
             "caFile": str(server.ca_file),
         }
         self.password = {**os.environ, **self.environment}[self.settings["passwordEnv"]]
+        self.role = self.settings["user"]
         address = {key: self.settings.get(key) for key in ("host", "port", "user")}
         database = self.settings.get("database", "postgres")
         self.connection = psycopg.connect(**address, dbname=database, password=self.password, autocommit=True)
+
+    def deploy_as_new_role(self, stack, grants=MANUAL_GRANTS):
+        self.needs_own_server()
+        self.role = self.prefix.strip("-")
+        self.connection.execute(f"CREATE ROLE {self.role} LOGIN PASSWORD '{self.password}'")
+        self.connection.execute(grants.format(role=self.role))
+        stack.configure(servers={"main": self.settings | {"user": self.role}})
+        return self.role
+
+    def is_waiting_for(self, event):
+        query = "SELECT pg_stat_clear_snapshot(); SELECT 1 FROM pg_stat_activity WHERE wait_event = %s"
+        cursor = psycopg.ClientCursor(self.connection).execute(query, [event])
+        return cursor.nextset() and cursor.rowcount > 0
 
     def entries(self):
         return self.connection.execute(
@@ -115,12 +140,13 @@ class PostgresBackend(Backend):
         loop = "FOR i IN 1..600 LOOP BEGIN PERFORM pg_sleep(0.1); EXCEPTION WHEN query_canceled THEN END; END LOOP"
         return {"sql": f"DO $$ BEGIN {loop}; END $$"}
 
-    def add_past_run(self, name, days_ago, succeeded=True):
+    def add_past_run(self, name, days_ago, succeeded=True, entry=0):
+        id_, *_, owner, _ = self.jobs()[name].rows[entry]
         self.connection.execute(
-            "INSERT INTO cron.job_run_details (jobid, database, status, return_message, start_time, end_time)"
-            " SELECT %s, 'postgres', %s, %s, at, at + interval '90 s'"
+            "INSERT INTO cron.job_run_details (jobid, username, database, status, return_message, start_time, end_time)"
+            " SELECT %s, %s, 'postgres', %s, %s, at, at + interval '90 s'"
             " FROM (SELECT now() - %s * interval '1 day') AS t(at)",
-            [self.jobs()[name].id, *(("succeeded", "SELECT 1") if succeeded else ("failed", "boom")), days_ago],
+            [id_, owner, *(("succeeded", "SELECT 1") if succeeded else ("failed", "boom")), days_ago],
         )
 
     def run_count(self, name):

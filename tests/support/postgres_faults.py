@@ -5,8 +5,7 @@ from contextlib import contextmanager
 _FUNCTIONS = """SELECT pronamespace::regnamespace::text, proname, pg_get_function_arguments(oid),
   pg_get_function_identity_arguments(oid), pg_get_function_result(oid), pronargs FROM pg_proc
 WHERE (pronamespace = 'cron'::regnamespace AND proname IN ('schedule_in_database', 'alter_job', 'unschedule'))
-  OR oid IN ('row_security_active(text)'::regprocedure, 'pg_advisory_xact_lock(bigint)'::regprocedure,
-    'set_config'::regproc)"""
+  OR oid IN ('row_security_active(text)'::regprocedure, 'set_config'::regproc)"""
 # A sequence, since no rollback takes its count back. The deferred trigger fails the commit itself.
 _SET_UP = """CREATE SCHEMA faults;
 CREATE SEQUENCE faults.calls;

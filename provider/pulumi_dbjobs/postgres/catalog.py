@@ -114,6 +114,9 @@ class Entries(Catalog[list[Entry]]):
         put_back = [entry for entry in self._by_name.get(plain, []) if entry.name and entry.owner == entries[0].owner]
         return _job({*entries, *put_back}, name)
 
+    def has_id(self, id_: str) -> bool:
+        return id_ in self._by_id
+
     def under_reused_id(self, tracked: Tracked) -> Found[list[Entry]] | None:
         entries = set(filter(None, map(self._by_id.get, tracked.ids)))
         return _job(entries, "") if entries else None

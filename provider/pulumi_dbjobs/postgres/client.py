@@ -14,7 +14,9 @@ from .specs import Server
 Row = dict[str, Any]
 
 _SSL_MODES = {"verify": "verify-full", "trust": "require", "off": "disable"}
-_PASSING_STATES = ("40001", "40P01", "57P01")
+_PASSING_STATES = ("40001", "40P01", "57P01", "23505")
+ISOLATED = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+"""A write then fails if its row has changed since the transaction began. An ordinary role could not lock the row."""
 _NO_EXTENSION = (
     "Is pg_cron installed here? Run CREATE EXTENSION pg_cron in the database that cron.database_name names, "
     "and give that database as the server's `database`."
@@ -33,6 +35,17 @@ _ADVICE = {
 class Statement(NamedTuple):
     sql: str
     values: Sequence[Any] = ()
+
+
+def try_again_if(condition: Statement, reason: str) -> list[Statement]:
+    """Undoes the transaction, within its one round trip. `reason` is our own text."""
+    return [
+        Statement(f"SELECT set_config('dbjobs.try_again', ({condition.sql})::text, true)", condition.values),
+        Statement(
+            "DO $$ BEGIN IF current_setting('dbjobs.try_again')::boolean THEN"
+            f" RAISE serialization_failure USING MESSAGE = '{reason}'; END IF; END $$"
+        ),
+    ]
 
 
 class Client:
@@ -68,7 +81,11 @@ class Client:
 
     def run(self, *statements: Statement) -> list[list[Row]]:
         """One round trip and one transaction. Returns the rows of each statement that has any columns."""
-        statements = (Statement(f"SET LOCAL statement_timeout = '{CALL_TIMEOUT_SECONDS}s'"), *statements)
+        statements = (
+            Statement(ISOLATED),
+            Statement(f"SET LOCAL statement_timeout = '{CALL_TIMEOUT_SECONDS}s'"),
+            *statements,
+        )
         query = ";\n".join(statement.sql for statement in statements)
         try:
             with self._hanging_up_after(CALL_TIMEOUT_SECONDS):

@@ -1,6 +1,5 @@
 """Operating pg_cron jobs."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,9 +13,10 @@ from ..core.platform import Found
 from ..schedule import Schedule
 from . import runs, statements
 from .catalog import Entries, Entry
-from .client import Client, Statement
+from .client import Client, Row
 from .diagnosis import diagnose
 from .run_now import run_now
+from .running import end_queries, running
 from .schedules import from_cron
 from .script import script
 from .specs import JobDefinition, Server
@@ -42,12 +42,17 @@ class CronOperations(Operations[JobDefinition, list[Entry]]):
         return found
 
     def activity(self, jobs: Sequence[Job]) -> list[Activity]:
-        running, last = self._by_job(jobs, runs.running, runs.last_ended)
-        return [Activity(now, ended[0] if ended else None) for now, ended in zip(running, last, strict=True)]
+        return [Activity(now, next(iter(past), None)) for now, past in self._runs(jobs, RunFilter(count=1))]
+
+    def running(self, job: Job) -> Sequence[Run]:
+        (rows,) = self.client.run(running(job.found.native))
+        return [self._run_of(row, job) for row in rows]
 
     def history(self, jobs: Sequence[Job], wanted: RunFilter) -> list[list[Run]]:
-        running, ended = self._by_job(jobs, runs.running, lambda ids: runs.ended(ids, wanted.since))
-        return [wanted.pick(now + past) for now, past in zip(running, ended, strict=True)]
+        return [wanted.pick(now + past) for now, past in self._runs(jobs, wanted)]
+
+    def count_ended(self, job: Job, before: datetime) -> int:
+        return int(self.client.run(runs.count_ended(_ids(job), before))[0][0]["count"])
 
     def start(self, job: Job, step: str | None, timeout: timedelta | None) -> Started:
         note = "pg_cron cannot start a job, so this ran outside the scheduler, as the job's role, and left no history"
@@ -58,10 +63,10 @@ class CronOperations(Operations[JobDefinition, list[Entry]]):
 
     def stop(self, job: Job, runs_to_stop: Sequence[Run]) -> None:
         if runs_to_stop:
-            runs.end_queries(self.client, [entry.id for entry in job.found.native], {run.id for run in runs_to_stop})
+            end_queries(self.client, job.found.native, {run.id for run in runs_to_stop})
 
     def purge(self, job: Job, before: datetime) -> None:
-        self.client.run(runs.purge([entry.id for entry in job.found.native], before))
+        self.client.run(runs.purge(_ids(job), before))
 
     def switch(self, job: Job, mark: Mark, *, enabled: bool) -> None:
         off = {(want["cron"], want["database"]) for want in job.expected.definition.schedule if "enabled" in want}
@@ -81,19 +86,27 @@ class CronOperations(Operations[JobDefinition, list[Entry]]):
     def script(cls, server: Server, objects: Sequence[Scripted]) -> str:
         return script(server, objects)
 
-    def _by_job(self, jobs: Sequence[Job], *queries: Any) -> list[list[list[Run]]]:
-        """For each query, each job's runs, newest first; in one round trip."""
+    def _runs(self, jobs: Sequence[Job], wanted: RunFilter) -> list[tuple[list[Run], list[Run]]]:
+        """Each job's running and ended runs, newest first; in one round trip."""
         position = {entry.id: index for index, job in enumerate(jobs) for entry in job.found.native}
-        results: list[Statement] = [query(list(position)) for query in queries]
-        answers = []
-        for rows in self.client.run(*results):
-            by_position: dict[int, dict[str, Run]] = defaultdict(dict)
-            for row in rows:
-                job = jobs[position[row["jobid"]]]
-                run = runs.run_of(row, self.client.server.zone, name_database=len(job.found.native) > 1)
-                by_position[position[row["jobid"]]].setdefault(run.id, run)
-            answers.append([list(by_position[index].values()) for index in range(len(jobs))])
-        return answers
+        entries = [entry for job in jobs for entry in job.found.native]
+        now, past = self.client.run(running(entries), runs.ended(list(map(_ids, jobs)), wanted))
+        found: list[tuple[list[Run], list[Run]]] = [([], []) for _ in jobs]
+        for row in now:
+            index = position[row["jobid"]]
+            found[index][0].append(self._run_of(row, jobs[index]))
+        under_way = {row["id"] for row in now}
+        for row in past:
+            if row["id"] not in under_way:
+                found[row["job"]][1].append(self._run_of(row, jobs[row["job"]]))
+        return found
+
+    def _run_of(self, row: Row, job: Job) -> Run:
+        return runs.run_of(row, self.client.server.zone, name_database=len(job.found.native) > 1)
+
+
+def _ids(job: Job) -> runs.Ids:
+    return runs.ids_of(job.found.native, job.expected.tracked)
 
 
 OPERATIONS = CronOperations

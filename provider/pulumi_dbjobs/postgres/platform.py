@@ -7,7 +7,7 @@ from ..core.errors import DbJobsError, Refused
 from ..core.mark import Mark
 from ..core.platform import Declarable, Expected, Fields, Found, Kind, Platform, Tracked, Wanted
 from ..core.specs import NamedSchedule
-from . import statements
+from . import runs, statements
 from .catalog import Entries, Entry
 from .client import Client
 from .command import join_steps, split_steps
@@ -69,18 +69,22 @@ class JobKind(Kind[JobDefinition, list[Entry]]):
             )
         owner = job.owner or desired.tracked.memo.get("owner") or (entries[0].owner if entries else catalog.facts.role)
         _check_role(catalog, existing, desired, owner)
-        if not desired.tracked.ids:
-            job = _spelled_like(entries, job)
-        ids = client.run(*statements.write_job(entries, job, owner, mark, catalog.facts))[-1]
-        return Tracked(
-            desired.tracked.token, tuple(str(row["jobid"]) for row in ids), {} if job.owner else {"owner": owner}
-        )
+        zone = client.server.zone
+        rows = client.run(
+            *statements.write_job(entries, _as_written(entries, desired), owner, mark, catalog.facts, zone)
+        )[-1]
+        ids = [row["jobid"] for row in rows]
+        memo = runs.remembering(desired.tracked, catalog, entries, ids, rows[0]["now"])
+        return Tracked(desired.tracked.token, tuple(map(str, ids)), memo | ({} if job.owner else {"owner": owner}))
+
+    def ends_a_run(self, catalog: Entries, existing: Found[list[Entry]], desired: Expected[JobDefinition]) -> bool:
+        return bool(statements.interrupted(existing.native, _as_written(existing.native, desired), catalog.facts))
 
     def set_mark(self, client: Client, existing: Found[list[Entry]], mark: Mark) -> None:
         client.run(*statements.set_mark(existing.native, mark))
 
     def remove(self, client: Client, existing: Found[list[Entry]], last: Expected[JobDefinition]) -> None:
-        client.run(*statements.remove_job(existing.native))
+        client.run(*statements.remove_job(existing.native, client.server.zone))
 
     def confirm_gone(self, client: Client, catalog: Entries, last: Expected[JobDefinition]) -> None:
         owner = last.definition.owner or last.tracked.memo.get("owner")
@@ -111,11 +115,12 @@ def _check_role(
             )
 
 
-def _spelled_like(entries: list[Entry], job: JobDefinition) -> JobDefinition:
+def _as_written(entries: list[Entry], desired: Expected[JobDefinition]) -> JobDefinition:
     """Adopting leaves a line as it is: versions of pg_cron differ in what they make of some, such as `@yearly`."""
-    lines = {_meaning(each.cron): each.cron for each in entries}
-    if not lines:
+    job = desired.definition
+    if desired.tracked.ids or not entries:
         return job
+    lines = {_meaning(each.cron): each.cron for each in entries}
     schedule = [want | {"cron": lines.get(_meaning(want["cron"]), want["cron"])} for want in job.schedule]
     return job.model_copy(update={"schedule": schedule})
 

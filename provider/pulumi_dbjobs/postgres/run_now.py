@@ -10,6 +10,7 @@ from ..core.text import suggest
 from .catalog import Entry
 from .client import Client, Statement
 from .command import join_steps, split_steps
+from .running import RUN_BY_HAND
 from .specs import JobDefinition
 
 # What the role would get at login. Later rows win, as they do there.
@@ -61,7 +62,7 @@ def _execute(client: Client, entry: Entry, command: str, seconds: float | None, 
     try:
         with closing(Client(client.server.model_copy(update={"database": entry.database}))) as own:
             setting = "SELECT set_config(%s, %s, false)"
-            setup = [Statement(setting, ["application_name", f"dbjobs run {entry.id}"])]
+            setup = [Statement(setting, ["application_name", f"{RUN_BY_HAND}{entry.id}"])]
             if not is_ours:
                 setup += [
                     Statement(_ROLE_SETTINGS, [entry.owner]),

@@ -1,69 +1,90 @@
-"""A job's runs, from cron.job_run_details and from what the server is executing."""
+"""A job's ended runs, from cron.job_run_details."""
 
-import time
-from collections.abc import Collection
-from datetime import datetime, tzinfo
+from collections.abc import Sequence
+from datetime import datetime, timedelta, tzinfo
+from math import inf
 
-from ..core.errors import DbJobsError
-from ..core.operations import Outcome, Part, Run
-from .client import Client, Row, Statement
+from ..core.operations import Outcome, Part, Run, RunFilter
+from ..core.platform import Tracked
+from .catalog import Entries, Entry
+from .client import Row, Statement
 
-_ENDED = """SELECT jobid, runid::text AS id, database, status, coalesce(return_message, '') AS message, start_time,
-  end_time - start_time AS duration, runid FROM cron.job_run_details WHERE status IN ('succeeded', 'failed')"""
-# The log alone would not do: it can be off, and it shows a job that was disabled in mid-run as failed.
-_RUNNING = """SELECT j.jobid, coalesce(d.runid::text, 'pid-' || a.pid) AS id, a.datname::text AS database, a.pid,
-  'running' AS status, '' AS message, a.query_start AS start_time, clock_timestamp() - a.query_start AS duration
-FROM pg_stat_activity AS a
-JOIN cron.job AS j ON j.jobid = ANY(%s::bigint[])
-LEFT JOIN cron.job_run_details AS d ON d.jobid = j.jobid AND d.job_pid = a.pid AND starts_with(d.command, a.query)
-  AND d.start_time >= a.backend_start - interval '1 minute'
-WHERE a.state = 'active' AND a.query <> '' AND (
-  d.runid IS NOT NULL OR a.application_name = 'dbjobs run ' || j.jobid
-  OR (a.datname = j.database AND starts_with(j.command, a.query) AND position('[dbjobs:' IN a.query) > 0))
-ORDER BY d.runid DESC NULLS LAST"""
-_POLLS, _POLL_SECONDS = 20, 0.1
+Ids = dict[int, float]
+"""The ids that a job's runs are logged under, each until a time: ids start again if the extension is reinstalled."""
 
-
-def running(ids: list[int]) -> Statement:
-    return Statement(_RUNNING, [ids])
+_FORMER_IDS, _MOST_FORMER_IDS = "formerIds", 100
+_CANCELLED = ("job canceled", "due to user request")
+_ENDED = """FROM cron.job_run_details AS d
+JOIN unnest(%s::int[], %s::bigint[], %s::float8[]) AS own (job, jobid, until) USING (jobid)
+WHERE d.jobid = ANY(%s::bigint[]) AND status IN ('succeeded', 'failed')
+  AND (until = 'infinity' OR start_time <= to_timestamp(until))"""
+# Times travel as numbers, since their text depends on DateStyle and IntervalStyle.
+_COLUMNS = """runid::text AS id, database, status, coalesce(return_message, '') AS message,
+  extract(epoch FROM start_time)::float8 AS started, extract(epoch FROM end_time - start_time)::float8 AS seconds"""
 
 
-def ended(ids: list[int], since: datetime | None) -> Statement:
-    condition = "jobid = ANY(%s::bigint[]) AND coalesce(start_time >= %s::timestamptz, true)"
-    return Statement(f"{_ENDED} AND {condition} ORDER BY runid DESC", [ids, since])
+def remembering(before: Tracked, catalog: Entries, existing: list[Entry], ids: list[int], now: float) -> Row:
+    """The memo's part that keeps the runs of entries that are gone, whether this write removed them or not."""
+    gone = {str(entry.id) for entry in existing} | {id_ for id_ in before.ids if not catalog.has_id(id_)}
+    former = {**before.memo.get(_FORMER_IDS, {}), **dict.fromkeys(gone, now)}
+    newest = sorted(former.keys() - set(map(str, ids)), key=lambda id_: (former[id_], id_))[-_MOST_FORMER_IDS:]
+    return {_FORMER_IDS: {id_: former[id_] for id_ in newest}} if newest else {}
 
 
-def last_ended(ids: list[int]) -> Statement:
-    newest = (
-        "SELECT max(runid) FROM cron.job_run_details"
-        " WHERE status IN ('succeeded', 'failed') AND jobid = ANY(%s::bigint[]) GROUP BY jobid"
-    )
-    return Statement(f"{_ENDED} AND runid IN ({newest}) ORDER BY runid DESC", [ids])
+def ids_of(entries: list[Entry], tracked: Tracked) -> Ids:
+    former = {int(id_): float(until) for id_, until in tracked.memo.get(_FORMER_IDS, {}).items()}
+    return former | {entry.id: inf for entry in entries}
 
 
-def purge(ids: list[int], before: datetime) -> Statement:
+def ended(jobs: Sequence[Ids], wanted: RunFilter) -> Statement:
+    """Newest first. Each row has the position of its `job`."""
+    source, values = _ended(jobs)
+    if wanted.since:
+        source, values = (
+            f"{source} AND coalesce(start_time >= to_timestamp(%s), true)",
+            [*values, wanted.since.timestamp()],
+        )
+    if wanted.only_failed:
+        source += " AND status = 'failed' AND coalesce(return_message, '') NOT LIKE ALL (%s)"
+        values = [*values, [f"%{words}%" for words in _CANCELLED]]
+    if len(jobs) == 1 or wanted.count is None:
+        return Statement(f"SELECT job, {_COLUMNS} {source} ORDER BY runid DESC LIMIT %s", [*values, wanted.count])
+    newest = f"SELECT job, max(runid) AS runid {source} GROUP BY job"
+    if wanted.count != 1:
+        ranked = f"SELECT job, runid, row_number() OVER (PARTITION BY job ORDER BY runid DESC) AS place {source}"
+        newest, values = f"SELECT job, runid FROM ({ranked}) AS ranked WHERE place <= %s", [*values, wanted.count]
     return Statement(
-        "DELETE FROM cron.job_run_details"
-        " WHERE jobid = ANY(%s::bigint[]) AND status IN ('succeeded', 'failed') AND start_time < %s",
-        [ids, before],
+        f"SELECT job, {_COLUMNS} FROM ({newest}) AS newest JOIN cron.job_run_details USING (runid) ORDER BY runid DESC",
+        values,
     )
+
+
+def count_ended(job: Ids, before: datetime) -> Statement:
+    source, values = _ended_before(job, before)
+    return Statement(f"SELECT count(*) {source}", values)
+
+
+def purge(job: Ids, before: datetime) -> Statement:
+    source, values = _ended_before(job, before)
+    return Statement(f"DELETE FROM cron.job_run_details WHERE runid IN (SELECT runid {source})", values)
+
+
+def _ended(jobs: Sequence[Ids]) -> Statement:
+    positions = [position for position, ids in enumerate(jobs) for _ in ids]
+    every_id = [id_ for ids in jobs for id_ in ids]
+    return Statement(_ENDED, [positions, every_id, [until for ids in jobs for until in ids.values()], every_id])
+
+
+def _ended_before(job: Ids, before: datetime) -> Statement:
+    source, values = _ended([job])
+    return Statement(f"{source} AND start_time < to_timestamp(%s)", [*values, before.timestamp()])
 
 
 def run_of(row: Row, zone: tzinfo, *, name_database: bool) -> Run:
     message = row["message"].strip()
-    cancelled = row["status"] == "failed" and ("job canceled" in message or "due to user request" in message)
+    cancelled = row["status"] == "failed" and any(words in message for words in _CANCELLED)
     outcome: Outcome = "cancelled" if cancelled else row["status"]
-    started = row["start_time"].astimezone(zone) if row["start_time"] else None
-    parts = [Part(row["database"], outcome, row["duration"])] if name_database else []
-    return Run(row["id"], started, outcome, row["duration"], message, parts=parts)
-
-
-def end_queries(client: Client, ids: list[int], run_ids: Collection[str]) -> None:
-    """Asks first, and then ends the session: a query may catch a cancellation and carry on."""
-    for signal in ("pg_cancel_backend", "pg_terminate_backend"):
-        client.run(Statement(f"SELECT {signal}(pid) FROM ({_RUNNING}) AS r WHERE id = ANY(%s)", [ids, list(run_ids)]))
-        for _ in range(_POLLS):
-            if not any(row["id"] in run_ids for row in client.run(running(ids))[0]):
-                return
-            time.sleep(_POLL_SECONDS)
-    raise DbJobsError("its query has not ended yet, although its session was told to")
+    started = None if row["started"] is None else datetime.fromtimestamp(row["started"], zone)
+    duration = None if row["seconds"] is None else timedelta(seconds=row["seconds"])
+    parts = [Part(row["database"], outcome, duration)] if name_database else []
+    return Run(row["id"], started, outcome, duration, message, parts=parts)

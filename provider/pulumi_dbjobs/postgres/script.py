@@ -5,7 +5,7 @@ from typing import Any
 
 from ..core.operations import Scripted
 from .catalog import Facts
-from .client import Statement
+from .client import ISOLATED, Statement
 from .specs import Server
 from .statements import write_job
 
@@ -16,8 +16,8 @@ def script(server: Server, objects: Sequence[Scripted]) -> str:
     transactions = []
     for each in objects:
         job = each.expected.definition
-        statements = write_job([], job, job.owner or role, each.mark, facts)
-        transactions.append("".join(f"{line};\n" for line in ("BEGIN", *map(_text, statements), "COMMIT")))
+        statements = write_job([], job, job.owner or role, each.mark, facts, server.zone)
+        transactions.append("".join(f"{line};\n" for line in ("BEGIN", ISOLATED, *map(_text, statements), "COMMIT")))
     return "\n".join(["SET standard_conforming_strings = on;\n", *transactions])
 
 
