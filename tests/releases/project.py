@@ -52,6 +52,11 @@ class ReleasedStack(PulumiStack):
         return _replaced(file.read_text(encoding="utf-8"), self._real)
 
 
+def held(jobs):
+    """The jobs that were put on hold: `held`, `held-light` and so on, but not their starters."""
+    return [name for name in jobs if re.fullmatch(rf"{HELD}(-\w+)?", name)]
+
+
 @contextmanager
 def released_stack(source, home):
     kind = BACKENDS[source.name]

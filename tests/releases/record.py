@@ -10,25 +10,25 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.releases.project import HELD, HOLD_REASON, RELEASES, SERVER, STATE, released_stack
+from tests.releases import by_hand
+from tests.releases.project import HOLD_REASON, RELEASES, SERVER, STATE, held, released_stack
 from tests.releases.snapshots import encode
 
-ADOPTED = ("postgres", "sqlserver", "oracle")
-"""Where a snapshot sees what is made by hand."""
 
-
-def record(source, checkout):
+def record(source, checkout, compiled):
     with tempfile.TemporaryDirectory() as home, released_stack(source, Path(home)) as stack:
-        stack.environment["PYTHONPATH"] = str(checkout.resolve() / "provider")
+        stack.environment |= {"PYTHONPATH": str(checkout / "provider"), "PYTHONPYCACHEPREFIX": str(compiled)}
+        stack.environment.pop("PYTHONDONTWRITEBYTECODE", None)
         stack.run("config", "set", "--secret", "--path", "dbjobs:secrets.key", "MARKER")
         with stack.snapshot.taking() as items:
-            if source.name in ADOPTED:
-                stack.backend.create_by_hand("adopted")
+            getattr(by_hand, source.name)(stack.backend, stack.snapshot)
             stack.up()
             command = [sys.executable, "-c", "from pulumi_dbjobs.cli.main import app; app()"]
-            command += ["disable", HELD, "--reason", HOLD_REASON, "-s", stack.name]
-            subprocess.run(command, cwd=stack.files.folder, env=stack.environment, check=True)
+            for name in held(stack.backend.jobs()):
+                hold = ["disable", name, "--reason", HOLD_REASON, "-s", stack.name]
+                subprocess.run(command + hold, cwd=stack.files.folder, env=stack.environment, check=True)
         stack.assert_settled()
+        _assert_only_ran(checkout, compiled)
         state = json.loads(stack.run("stack", "export", "--show-secrets").output)
         for resource in state["deployment"]["resources"]:
             for key in ("sourcePosition", "stackTrace"):  # Paths of the recording machine.
@@ -43,6 +43,12 @@ def record(source, checkout):
             (source / name).write_text(stack.portable(text), encoding="utf-8")
 
 
+def _assert_only_ran(checkout, compiled):
+    """Python's cache mirrors the path of each module that any process imported."""
+    packages = {Path("/", folder.relative_to(compiled)) for folder in compiled.rglob("pulumi_dbjobs")}
+    assert packages == {checkout / "provider" / "pulumi_dbjobs"}, packages
+
+
 def _one_a_line(items, within=None):
     lines = "[\n" + ",\n".join(json.dumps(item, default=encode, ensure_ascii=False) for item in items) + "\n]"
     if within:
@@ -53,6 +59,7 @@ def _one_a_line(items, within=None):
 
 if __name__ == "__main__":
     version, checkout, *platforms = sys.argv[1:]
-    for source in sorted((RELEASES / version).iterdir()):
-        if not platforms or source.name in platforms:
-            record(source, Path(checkout))
+    with tempfile.TemporaryDirectory() as compiled:
+        for source in sorted((RELEASES / version).iterdir()):
+            if not platforms or source.name in platforms:
+                record(source, Path(checkout).resolve(), Path(compiled))

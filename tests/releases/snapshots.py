@@ -66,7 +66,7 @@ class PostgresSnapshot(Snapshot):
         self.backend.connection.execute("SELECT setval('cron.jobid_seq', max(jobid)) FROM cron.job")
 
     def objects(self):
-        return {row[1] for row in self.backend.entries()}
+        return set(self.backend.connection.execute("SELECT jobid, jobname::text FROM cron.job"))
 
 
 class SqlServerSnapshot(Snapshot):
@@ -119,17 +119,18 @@ class OracleSnapshot(Snapshot):
 
     def renumbered(self, state, items):
         now = {str(items[-1][name]): str(number) for name, number in self._ids().items()}
+        now["None"] = "None"  # A lightweight job is no object.
         for resource in state["deployment"]["resources"]:
             if "object" in (memo := resource.get("outputs", {}).get("tracked", {}).get("memo", {})):
                 memo["object"] = now[memo["object"]]
         return state
 
     def objects(self):
-        return set(self.backend.names())
+        return {name for _, name in self.server.store.things}
 
     def _ids(self):
         rows = self.backend.query("SELECT object_name, object_id FROM all_objects")
-        ours = [row for row in rows if row["object_name"].startswith(self.backend.prefix)]
+        ours = [row for row in rows if row["object_name"].startswith((self.backend.prefix, "DBJOBS$"))]
         return {row["object_name"]: row["object_id"] for row in ours}
 
 

@@ -5,7 +5,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.releases.project import HELD, HOLD_REASON, RELEASES, STATE, released_stack
+from pulumi_dbjobs.core.mark import split_mark
+from tests.releases.project import HELD, HOLD_REASON, RELEASES, STATE, held, released_stack
 from tests.support.backends import BACKENDS
 from tests.support.effort import THOROUGH
 
@@ -24,6 +25,14 @@ def stack(request, tmp_path, monkeypatch):
         yield stack
 
 
+def assert_lifted(stack, name):
+    assert not stack.backend.jobs()[name].enabled
+    stack.dbjobs("enable", name)
+    job = stack.backend.jobs()[name]
+    assert job.enabled
+    assert "hold(" not in repr(job.rows)
+
+
 def assert_destroyed(stack):
     assert stack.snapshot.objects() > stack.objects_before
     stack.destroy()
@@ -33,11 +42,15 @@ def assert_destroyed(stack):
 def test_it_has_no_drift_and_is_updated_in_place_and_destroyed(stack):
     backend = stack.backend
     before, objects = backend.jobs(), stack.snapshot.objects()
-    edited = [name for name, job in before.items() if "edition one" in job.sql]
+    edited = [name for name, job in before.items() if "edition one" in repr(job.rows)]
     assert {HELD, "plain", "secret", "python"} <= set(edited)
-    assert not before[HELD].enabled
 
     stack.assert_settled()
+
+    # One hold is lifted only after the update, and the others as the release wrote them.
+    for name in set(held(before)) - {HELD}:
+        assert_lifted(stack, name)
+    before = backend.jobs()
 
     stack.configure(variables={"edition": "edition two"})
     outcome = stack.up()
@@ -50,6 +63,7 @@ def test_it_has_no_drift_and_is_updated_in_place_and_destroyed(stack):
     assert "MARKER" in after["secret"].sql
     assert "MARKER" not in outcome.output + stack.stored_text()
 
+    assert_lifted(stack, HELD)
     assert_destroyed(stack)
 
 
@@ -57,4 +71,18 @@ def test_it_has_no_drift_and_is_updated_in_place_and_destroyed(stack):
 def test_nothing_needs_a_refresh_or_an_update_first(stack):
     stack.preview("--expect-no-changes")
     assert HOLD_REASON in json.dumps(stack.dbjobs("drift", "--json"))
+    assert_lifted(stack, HELD)
     assert_destroyed(stack)
+
+
+@pytest.mark.parametrize(
+    ("hold", "reason"), [("Gr%C3%B6%C3%9Fe%2C %28a%7Cb%29 %5Bc%5D 100%25", "Größe, (a|b) [c] 100%"), ("", "")]
+)
+def test_the_mark_of_an_up_that_was_killed_during_a_rename_is_read(hold, reason):
+    """As 0.2.0 wrote it. A recorded project cannot hold it, since it has no drift."""
+    description, mark = split_mark(
+        f"Load [dbjobs:1 shop/dev 0123abcd.11111111 4567abcd.22222222 unfinished secret hold({hold})]"
+    )
+    assert (description, mark.stack, mark.unfinished, mark.secret) == ("Load", "shop/dev", True, True)
+    assert mark.holders == (("0123abcd", "11111111"), ("4567abcd", "22222222"))
+    assert [each.reason for each in mark.holds] == [reason]

@@ -1,0 +1,3 @@
+name: shop
+runtime: python
+stackConfigDir: stacks

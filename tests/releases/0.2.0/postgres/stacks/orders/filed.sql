@@ -1,0 +1,1 @@
+SELECT '${var.table}', '${!var.table}';
