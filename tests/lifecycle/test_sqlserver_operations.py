@@ -360,3 +360,66 @@ def test_rows_become_runs_across_a_clock_change_and_within_one_second():
     first, second = (each.run for each in recorded_runs(rows, None, BERLIN))
     assert [part.output for part in first.parts] == ["out", ""]
     assert (first.id, second.id) == ("20271031-025000", "20271031-025000-2")
+
+
+@pytest.fixture
+def rows_read(monkeypatch):
+    """The history rows of each reply."""
+    counts, query = [], Client.query
+
+    def counted(*arguments):
+        rows = query(*arguments)
+        counts.append(sum("instance_id" in row for row in rows))
+        return rows
+
+    monkeypatch.setattr(Client, "query", counted)
+    return counts
+
+
+def test_commands_read_only_the_runs_that_they_show(desk, rows_read):
+    desk.sign_in("SQLAgentUserRole", timezone=BERLIN.key)
+    job = desk.deploy(load={"steps": steps("a", "b")})
+    desk.server.keep_all_history()
+    # Each run goes on over midnight.
+    starts = [desk.server.now().replace(hour=23, minute=0) - timedelta(days=2 * back) for back in range(150, 0, -1)]
+    for number, started in enumerate(starts):
+        status = FAILED if number % 40 == 0 else SUCCEEDED
+        for step_id, delay in ((1, 0), (2, 90), (0, 0)):
+            desk.server.add_history("load", step_id, status, started + delay * MINUTE, 90 * MINUTE)
+    everything = desk.history(job)
+    assert [parts(run)[0][0] for run in everything] == ["a"] * 150
+
+    after_midnight = starts[-9] + 70 * MINUTE
+    for wanted, runs in [
+        (RunFilter(count=1), 1),
+        (RunFilter(count=20), 20),
+        (RunFilter(after_midnight), 8),
+        (RunFilter(after_midnight.astimezone(UTC), count=3), 3),
+        (RunFilter(only_failed=True, count=3), 3),
+        (RunFilter(starts[100], only_failed=True), 1),
+    ]:
+        assert desk.operations.history([job], wanted) == [wanted.pick(everything)]
+        assert rows_read[-1] == 3 * (runs + wanted.only_failed)
+
+    rows_read.clear()
+    assert desk.activity(job).last == everything[0]
+    assert desk.run(job).outcome == "succeeded"
+    assert max(rows_read) == 3
+    assert desk.operations.count_ended(job, starts[70] + MINUTE) == 71
+    desk.sign_in("SQLAgentOperatorRole", timezone=BERLIN.key)
+    desk.operations.purge(job, starts[70] + MINUTE)
+    assert max(rows_read) == 300
+    assert desk.history(job)[1:] == everything[:79]
+
+
+def test_whether_a_job_runs_is_told_without_its_history(desk):
+    job = desk.deploy(load={})
+    desk.run(job)
+    desk.server.hang_runs("load")
+    desk.server.fail_next("sp_help_jobhistory", 50000, "The history was read.")
+    assert desk.operations.running(job) == []
+    desk.backend.call("sp_start_job", "load")
+    desk.server.advance(MINUTE)
+    assert [(run.outcome, bool(run.started)) for run in desk.operations.running(job)] == [("running", True)]
+    desk.server.stop_agent()
+    assert desk.operations.running(job) == []

@@ -13,6 +13,7 @@ from .catalog import JobRows
 from .client import Client, ServerError
 from .facts import Facts
 from .history import Recorded, id_of, last_on_targets, last_outcome, recorded_runs
+from .history_query import LAST_RUN, Span, rows_query
 from .server import Server
 from .steps import step_name
 
@@ -38,6 +39,7 @@ def is_multi_server(job: JobRows) -> bool:
 class JobActivity:
     job: JobRows
     zone: tzinfo
+    span: Span | None
     now: datetime = datetime.min
     """The server's local time."""
     snapshots: list[Row] = field(default_factory=list)
@@ -74,7 +76,12 @@ class JobActivity:
         runs.sort(key=lambda run: (run.outcome == "running", run.started))
         # A step's log is overwritten each time, so it belongs to the step's newest try.
         logs = dict(self.logs)
-        return [replace(run, parts=_with_logs(run.parts, logs)) for run in reversed(runs)]
+        newest_first = []
+        for run in reversed(runs):
+            newest_first.append(replace(run, parts=_with_logs(run.parts, logs)))
+            if run.outcome != "running" and self.span and self.span.has_gaps:
+                logs.clear()
+        return newest_first
 
     @property
     def session(self) -> int:
@@ -115,15 +122,23 @@ class JobActivity:
 
 
 def read_activity(
-    client: Client, jobs: Sequence[JobRows], *, logs: bool = False, then: str = "", parameters: Sequence[str] = ()
+    client: Client,
+    jobs: Sequence[JobRows],
+    span: Span | None = LAST_RUN,
+    *,
+    starters: Sequence[JobRows] = (),
+    logs: bool = False,
+    then: str = "",
+    parameters: Sequence[str] = (),
 ) -> list[JobActivity]:
-    """`then`, with its parameters, runs at the end of the same batch."""
+    """Of `jobs` and then of `starters`, whose history is not read. `then` runs at the end of the same batch."""
     if not jobs:
         return []
     zone = zone_of(client.server, jobs[0].catalog.facts)
-    by_id = {str(job.job["job_id"]).upper(): JobActivity(job, zone) for job in jobs}
+    by_id = {job.id: JobActivity(job, zone, None) for job in starters}
+    by_id |= {job.id: JobActivity(job, zone, None if is_multi_server(job) else span) for job in jobs}
     try:
-        rows = client.query(_query([each.job for each in by_id.values()], logs) + then, parameters)
+        rows = client.query(_query(list(by_id.values()), span, logs) + then, parameters)
     except ServerError as error:
         if error.number == _NOT_FOUND and not then:
             raise TryAgain(f"a job was deleted while we read: {error}") from None
@@ -136,29 +151,38 @@ def read_activity(
             current.servers.append(row)
         elif activity := by_id.get(str(row["job_id"]).upper()):
             _add(activity, row)
-    return [by_id[str(job.job["job_id"]).upper()] for job in jobs]
+    return [by_id[job.id] for job in (*jobs, *starters)]
 
 
-def _query(jobs: Sequence[JobRows], logs: bool) -> str:
-    snapshot = f"EXEC msdb.dbo.sp_help_jobactivity {job_argument(jobs[0]) if len(jobs) == 1 else ''};"
+def run_under_way(client: Client, job: JobRows) -> Run | None:
+    """Asks Agent, which is slow with many jobs, only if msdb has an open run."""
+    if not any(map(_is_open, client.query(f"SET NOCOUNT ON; EXEC msdb.dbo.sp_help_jobactivity {job_argument(job)};"))):
+        return None
+    return read_activity(client, [job], None)[0].running
+
+
+def _query(activities: Sequence[JobActivity], span: Span | None, logs: bool) -> str:
+    first = activities[0].job
+    snapshot = f"EXEC msdb.dbo.sp_help_jobactivity {job_argument(first) if len(activities) == 1 else ''};"
     lines = [
         "SET NOCOUNT ON; SET TEXTSIZE 2147483647;",
         snapshot,
         "EXEC msdb.dbo.sp_help_job @execution_status = 0;",
     ]
-    for job in jobs:
+    for job in (each.job for each in activities):
         lines += [
-            f"SELECT '{UUID(str(job.job['job_id']))}' AS runs_of,"
-            " CONVERT(varchar(19), SYSDATETIME(), 126) AS local_time;",
+            f"SELECT '{UUID(job.id)}' AS runs_of, CONVERT(varchar(19), SYSDATETIME(), 126) AS local_time;",
             f"EXEC msdb.dbo.sp_help_jobserver {job_argument(job)}, @show_last_run_details = 1;",
         ]
-        if not is_multi_server(job):
-            lines.append(f"EXEC msdb.dbo.sp_help_jobhistory {job_argument(job)}, @mode = 'FULL';")
-            lines += [
-                f"EXEC msdb.dbo.sp_help_jobsteplog {job_argument(job)}, @step_id = {int(step['step_id'])};"
-                for step in job.steps
-                if logs and step["flags"] & _OVERWRITES_LOG
-            ]
+    with_history = [each.job for each in activities if each.span]
+    if span and with_history:
+        lines.append(rows_query([job.id for job in with_history], span, first.catalog.facts.local_time.date()))
+    lines += [
+        f"EXEC msdb.dbo.sp_help_jobsteplog {job_argument(job)}, @step_id = {int(step['step_id'])};"
+        for job in with_history
+        for step in job.steps
+        if logs and step["flags"] & _OVERWRITES_LOG
+    ]
     return "\n".join([*lines, snapshot, ""])
 
 
@@ -169,7 +193,7 @@ def _add(activity: JobActivity, row: Row) -> None:
         activity.execution = row
     elif "log_size" in row:
         activity.logs[row["step_name"]] = row["log"]
-    elif row["instance_id"] is not None:
+    else:
         activity.history.append(row)
 
 

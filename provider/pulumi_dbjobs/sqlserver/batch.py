@@ -7,6 +7,8 @@ from ..core.errors import DbJobsError
 CHANGED_MEANWHILE = 50001
 MAX_PARAMETERS = 2090
 LOCK = "msdb.sys.sp_getapplock @Resource = N'pulumi-dbjobs', @LockMode = 'Exclusive', @LockOwner = 'Transaction'"
+LOCKED = "WITH (UPDLOCK, HOLDLOCK)"
+"""Keeps other writers off the rows that a query finds, until the batch ends. It takes no right beyond SELECT."""
 
 # msdb's procedures refuse with RAISERROR, which XACT_ABORT ignores, and sometimes with a return code alone.
 _FRAME = """SET NOCOUNT ON; SET XACT_ABORT ON;
@@ -74,6 +76,10 @@ class Batch:
         self.parameters += parameters
         if len(self.parameters) > MAX_PARAMETERS:
             raise DbJobsError("it is too large for one transaction; split its steps between two jobs")
+
+    def give_up_if(self, condition: str, *parameters: str) -> None:
+        """For a sign that what we read is out of date. The caller then reads again."""
+        self.add(f"IF {condition} THROW {CHANGED_MEANWHILE}, N'Someone else is changing it.', 1;", *parameters)
 
     def call(self, procedure: str, **arguments: Argument) -> None:
         """Arguments that are None are left out."""

@@ -3,16 +3,17 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from ..core.errors import DbJobsError
 from ..core.operations import Run, Started
 from ..core.text import suggest
-from .activity import JobActivity, is_multi_server, job_argument, read_activity
+from .activity import JobActivity, is_multi_server, job_argument, read_activity, zone_of
 from .catalog import JobRows
 from .client import Client, ServerError
 from .diagnosis import START_AGENT
 from .history import INTERRUPTED, id_of, start_of
+from .history_query import LAST_RUN, Span, around, count_query, later_than
 
 SECOND_LOOK_SECONDS = 2.0
 
@@ -48,18 +49,23 @@ def start(client: Client, job: JobRows, step: str | None) -> Started:
         ) from None
     newest = max([before.newest_outcome_id, *(row["instance_id"] for row in before.history)])
     note = "each target server starts it when it next polls this one" if is_multi_server(job) else ""
-    return Started(f"{before.session}:{newest}", note)
+    return Started(f"{before.session}:{newest}:{before.now.date()}", note)
 
 
 def progress(client: Client, job: JobRows, ticket: str) -> Run:
     if is_multi_server(job):
         raise DbJobsError(f"it was started, but cannot be followed: {_ON_TARGETS}. See `dbjobs status` later.")
-    run = _run_after(_read(client, job, logs=True), ticket)
-    if run.outcome == "unknown":
-        # Agent may call a job idle a moment before it records the outcome.
-        time.sleep(SECOND_LOOK_SECONDS)
-        return _run_after(_read(client, job, logs=True), ticket)
-    return run
+    session, newest_before, day = ticket.split(":")
+    span = later_than(int(newest_before), date.fromisoformat(day))
+
+    def look() -> Run:
+        return _run_after(_read(client, job, span, logs=True), int(session), int(newest_before))
+
+    if (run := look()).outcome != "unknown":
+        return run
+    # Agent may call a job idle a moment before it records the outcome.
+    time.sleep(SECOND_LOOK_SECONDS)
+    return look()
 
 
 def stop(client: Client, job: JobRows, runs: Sequence[Run]) -> None:
@@ -78,10 +84,16 @@ def stop(client: Client, job: JobRows, runs: Sequence[Run]) -> None:
             raise _advised(error) from None
 
 
+def count_ended(client: Client, job: JobRows, before: datetime) -> int:
+    """Runs that Agent never finished have no row to count, so only those near the limit are among them."""
+    near = _read_around(client, job, before)
+    (counted,) = client.query(count_query(job.id, before, near.zone))
+    starts = [each.run.started for each in near.recorded if not each.outcome_id and each.run.outcome != "running"]
+    return int(counted["runs"]) + sum(started < before for started in starts if started)
+
+
 def purge(client: Client, job: JobRows, before: datetime) -> None:
-    if is_multi_server(job):
-        raise DbJobsError(f"{_ON_TARGETS}. Purge its history on each of them.")
-    oldest_kept = _purge_limit(_read(client, job), before)
+    oldest_kept = _purge_limit(_read_around(client, job, before), before)
     try:
         client.query(_request("sp_purge_jobhistory", job, f", @oldest_date = '{oldest_kept:%Y-%m-%dT%H:%M:%S}'"))
     except ServerError as error:
@@ -93,8 +105,14 @@ def purge(client: Client, job: JobRows, before: datetime) -> None:
         ) from None
 
 
-def _read(client: Client, job: JobRows, *, logs: bool = False) -> JobActivity:
-    return read_activity(client, [job], logs=logs)[0]
+def _read(client: Client, job: JobRows, span: Span = LAST_RUN, *, logs: bool = False) -> JobActivity:
+    return read_activity(client, [job], span, logs=logs)[0]
+
+
+def _read_around(client: Client, job: JobRows, limit: datetime) -> JobActivity:
+    if is_multi_server(job):
+        raise DbJobsError(f"{_ON_TARGETS}. Purge its history on each of them.")
+    return _read(client, job, around(limit, zone_of(client.server, job.catalog.facts)))
 
 
 def _request(procedure: str, job: JobRows, arguments: str = "") -> str:
@@ -119,8 +137,7 @@ def _step_named(job: JobRows, step: str) -> str:
     raise DbJobsError(f"no step is called '{step}'{suggest(step, names)}")
 
 
-def _run_after(activity: JobActivity, ticket: str) -> Run:
-    session, newest_before = map(int, ticket.split(":"))
+def _run_after(activity: JobActivity, session: int, newest_before: int) -> Run:
     later = [each for each in activity.recorded if each.rows and each.rows[-1]["instance_id"] > newest_before]
     by_id = {run.id: run for run in activity.runs}
     if later and later[0].outcome_id:

@@ -12,7 +12,7 @@ from .catalog import JobRows, Jobs
 from .client import Client, ServerError
 from .define import define_job
 from .limits import job_refusals
-from .observe import observe_job
+from .observe import observe_job, shared_schedules_off
 from .predecessors import find_predecessors
 from .server import Server
 from .specs import Job, JobDefinition
@@ -55,6 +55,12 @@ class JobKind(Kind[JobDefinition, JobRows]):
             (str(written["job_id"]).upper(),),
             {key: value for key, value in memo.items() if value},
         )
+
+    def ends_a_run(self, catalog: Jobs, existing: Found[JobRows], desired: Expected[JobDefinition]) -> bool:
+        return statements.disturbs_a_run(existing.native, desired.definition)
+
+    def shared_schedules_off(self, found: Found[JobRows], expected: Expected[JobDefinition]) -> set[str]:
+        return shared_schedules_off(found.native, expected)
 
     def set_mark(self, client: Client, existing: Found[JobRows], mark: Mark) -> None:
         client.run(statements.set_mark(existing.native, mark))

@@ -15,7 +15,7 @@ from .steps import observe_step, spelled_like, step_name
 
 LEVELS: tuple[When, ...] = get_args(When)
 _NO_DESCRIPTION = "No description available."
-_UNCATEGORIZED = (0, 2)
+UNCATEGORIZED = (0, 2)
 
 
 def observe_job(rows: JobRows, expected: Expected[JobDefinition]) -> JobDefinition:
@@ -39,7 +39,7 @@ def _observe_native(rows: JobRows, expected: Expected[JobDefinition]) -> JobDefi
         description="" if job["description"] == _NO_DESCRIPTION else description,
         enabled=bool(job["enabled"]),
         owner=None if want.owner is None and owner_is_as_deployed else spelled_like(want.owner, owner),
-        category=None if job["category_id"] in _UNCATEGORIZED and category != want.category else category,
+        category=None if job["category_id"] in UNCATEGORIZED and category != want.category else category,
         steps=steps,
         start_step=None if start == 1 else step_name(start, [step.name for step in steps]),
         schedule=_schedule(rows, expected),
@@ -70,15 +70,24 @@ def is_shared(row: ScheduleRow, expected: Expected[JobDefinition]) -> bool:
     return row.uid.startswith(SHARED_TAG) or row.family in expected.links.values()
 
 
+def shared_schedules_off(rows: JobRows, expected: Expected[JobDefinition]) -> set[str]:
+    off = [row for row in rows.schedules if is_shared(row, expected) and not (row.enabled or row.is_spent)]
+    return {_shared_key(row.family, row.name, expected) for row in off}
+
+
+def _shared_key(family: str, name: str, expected: Expected[JobDefinition]) -> str:
+    keys = {linked: link.partition("/")[2] for link, linked in expected.links.items()}
+    return keys.get(family, f"{name} (another)")
+
+
 def _schedule(rows: JobRows, expected: Expected[JobDefinition]) -> list[Fields]:
     own = [row for row in rows.schedules if not is_shared(row, expected)]
     entries = observe_entries(own, [entry for entry in expected.definition.schedule if "shared" not in entry])
-    keys = {family: link.partition("/")[2] for link, family in expected.links.items()}
     attached = {row.id for row in rows.schedules}
     shared = []
     for family, name in {row.family: row.name for row in rows.schedules if row not in own}.items():
         complete = all(row.id in attached for row in rows.catalog.families.get(family, []))
-        shared.append({"shared": keys.get(family, f"{name} (another)")} | ({} if complete else {"partly": True}))
+        shared.append({"shared": _shared_key(family, name, expected)} | ({} if complete else {"partly": True}))
     return [*entries, *sorted(shared, key=lambda entry: str(entry["shared"]))]
 
 

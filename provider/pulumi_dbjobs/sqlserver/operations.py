@@ -12,11 +12,12 @@ from ..core.operations import Activity, Finding, LiveJob, Operations, Run, RunFi
 from ..core.platform import Found
 from ..schedule import Schedule
 from . import control, statements
-from .activity import read_activity, zone_of
+from .activity import JobActivity, read_activity, run_under_way, zone_of
 from .catalog import JobRows, Jobs
 from .client import Client
 from .diagnosis import diagnose
 from .generated import IS_PRIMARY
+from .history_query import LAST_RUN, Span, shown_by
 from .schedules import from_timing
 from .script import script
 from .server import Server
@@ -55,23 +56,28 @@ class AgentOperations(Operations[JobDefinition, JobRows]):
     def activity(self, jobs: Sequence[AgentJob]) -> list[Activity]:
         return [
             Activity([each.running] if each.running else [], failed_start or each.last)
-            for each, failed_start in self._read(jobs, logs=False)
+            for each, failed_start in self._read(jobs, LAST_RUN, logs=False)
         ]
 
-    def history(self, jobs: Sequence[AgentJob], wanted: RunFilter) -> list[list[Run]]:
-        # msdb's own date filter goes by each row, and would leave a run's later steps without their outcome.
-        found = [[*filter(None, [failed_start]), *each.runs] for each, failed_start in self._read(jobs, logs=True)]
-        return list(map(wanted.pick, found))
+    def running(self, job: AgentJob) -> list[Run]:
+        return [run] if (run := run_under_way(self.client, job.found.native)) else []
 
-    def _read(self, jobs: Sequence[AgentJob], *, logs: bool) -> list[tuple[Any, Run | None]]:
+    def history(self, jobs: Sequence[AgentJob], wanted: RunFilter) -> list[list[Run]]:
+        found = self._read(jobs, shown_by(wanted, self.zone(jobs[0])), logs=True) if jobs else []
+        return [wanted.pick([*filter(None, [failed_start]), *each.runs]) for each, failed_start in found]
+
+    def count_ended(self, job: AgentJob, before: datetime) -> int:
+        return control.count_ended(self.client, job.found.native, before)
+
+    def _read(self, jobs: Sequence[AgentJob], span: Span, *, logs: bool) -> list[tuple[JobActivity, Run | None]]:
         """Each job's activity; and its starter's last run if that failed, since the job then never runs."""
         own = [job.found.native for job in jobs]
         starters = [rows.starter for rows in own if rows.starter]
-        found = read_activity(self.client, [*own, *starters], logs=logs)
+        found = read_activity(self.client, own, span, starters=starters, logs=logs)
         failures = {
-            starter.id: replace(each.last, duration=None, message="Its starter job failed, so `after` cannot start it.")
+            starter.id: replace(last, duration=None, message="Its starter job failed, so `after` cannot start it.")
             for starter, each in zip(starters, found[len(own) :], strict=True)
-            if each.last and each.last.outcome == "failed"
+            if (last := each.last_reported) and last.outcome == "failed"
         }
         return [
             (each, failures.get(rows.starter.id) if rows.starter else None)

@@ -22,6 +22,7 @@ from .schedule_rows import (
     ScheduleRow,
     columns_of,
     define_entries,
+    lock_rows,
     new_uid,
     observe_entries,
     pair_rows,
@@ -108,6 +109,7 @@ class ScheduleKind(Kind[ScheduleDefinition, Rows]):
         if not existing:
             left = _left_by_earlier_attempts(client, catalog, tag, desired.definition)
         batch = Batch()
+        lock_rows(batch, rows)
         for row in left:
             # Deleting with force would detach too, but would not tell target servers.
             _for_each_job(batch, _jobs_using(client, row), "sp_detach_schedule", row.id)

@@ -15,7 +15,7 @@ from ..core.errors import Refused
 from ..core.odbc import Row
 from ..core.platform import Fields
 from ..schedule import Schedule, describe, runs
-from .batch import Argument, Batch
+from .batch import LOCKED, Argument, Batch
 from .limits import NAME_LENGTH, check_length
 from .schedules import Timing, from_timing, to_timings
 from .server import Server
@@ -100,14 +100,31 @@ def columns_of(entry: Fields, now: datetime) -> dict[str, Argument]:
     return {"enabled": entry.get("enabled", True) and not _is_spent(entry, now), **asdict(timing)}
 
 
+def lock_rows(batch: Batch, rows: list[ScheduleRow]) -> None:
+    """By their columns, since neither Agent nor every procedure counts a schedule's versions."""
+    for row in rows:
+        columns = {"enabled": row.enabled, **asdict(row.timing)}
+        same = "".join(f" AND {column} = {int(value)}" for column, value in columns.items())
+        batch.give_up_if(
+            f"EXISTS (SELECT 1 FROM msdb.dbo.sysschedules_localserver_view {LOCKED}"
+            f" WHERE schedule_id = {int(row.id)} AND NOT (name = ?{same}))",
+            row.name,
+        )
+
+
 def update_row(batch: Batch, row: ScheduleRow, entry: Fields) -> None:
     """Writes no more than it must, since a rewrite may shift which weeks or months Agent counts."""
     if row.matches(entry):
         return
     columns = columns_of(entry, row.now)
-    if timing_of(entry) == timing_of(row.entry):
-        columns = {"enabled": columns["enabled"]}
-    batch.call("sp_update_schedule", schedule_id=row.id, new_name=entry["name"], **columns)
+    enabled = columns.pop("enabled")
+    batch.call(
+        "sp_update_schedule",
+        schedule_id=row.id,
+        new_name=None if entry["name"] == row.name else entry["name"],
+        enabled=None if enabled == row.enabled else enabled,
+        **({} if timing_of(entry) == timing_of(row.entry) else columns),
+    )
 
 
 def _entry(name: str, timing: Timing, enabled: bool) -> Fields:

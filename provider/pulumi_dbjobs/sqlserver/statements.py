@@ -6,15 +6,15 @@ from ..core.errors import DbJobsError
 from ..core.mark import Mark
 from ..core.platform import Expected
 from ..core.specs import link_to
-from .batch import CHANGED_MEANWHILE, JOB, SCHEDULE, Argument, Batch
+from .batch import JOB, LOCKED, SCHEDULE, Argument, Batch
 from .catalog import CHANNELS, JobRows, Jobs
 from .categories import ensure_category
 from .conditions import with_generated_steps, without_ids
 from .limits import DESCRIPTION_LENGTH, check_length
-from .marking import description_and_mark, mark_row, mark_step, marked, with_mark_step
-from .observe import LEVELS, is_shared, observe_steps, observe_targets
+from .marking import MARK_STEP, description_and_mark, mark_row, mark_step, marked, with_mark_step
+from .observe import LEVELS, UNCATEGORIZED, is_shared, observe_steps, observe_targets
 from .predecessors import Predecessors, write_predecessors
-from .schedule_rows import PRIVATE_TAG, ScheduleRow, columns_of, new_uid, pair_rows, update_row
+from .schedule_rows import PRIVATE_TAG, ScheduleRow, columns_of, lock_rows, new_uid, pair_rows, update_row
 from .specs import LOCAL, JobDefinition, StepDefinition
 from .starter import count_from_now, remove_starter
 from .steps import jump_columns, setting_columns, step_id
@@ -29,12 +29,9 @@ def write_job(
     predecessors: Predecessors,
 ) -> tuple[Batch, list[str]]:
     """The batch, which ends by selecting the job's id and owner; and the uids of schedules that it took over."""
-    job = with_generated_steps(desired.definition)
     batch = _open(existing) if existing else Batch()
-    description = _description(job, existing)
-    if (with_its_mark := marked(description, mark)) is None:
-        job = job.model_copy(update={"steps": with_mark_step(job.steps, mark)})
-    settings = _settings(job, with_its_mark or description)
+    job, description = _as_stored(desired.definition, existing, mark)
+    settings = _settings(job, description)
     old_targets = observe_targets(existing) if existing else ()
     for target in old_targets:
         if target not in job.targets:
@@ -42,26 +39,39 @@ def write_job(
     if job.category:
         ensure_category(batch, job.category, "JOB", "LOCAL" if LOCAL in job.targets else "MULTI-SERVER")
     batch.doing("the job's settings")
+    start, old_steps = 1, []
     if existing:
         # Anyone but a sysadmin is refused for naming an owner, even the present one.
         new_owner = owner if (owner or "").casefold() != (existing.job["owner"] or "").casefold() else None
-        settings |= {"category_name": job.category or "[DEFAULT]", "owner_login_name": new_owner}
-        batch.call("sp_update_job", job_id=JOB, new_name=job.name, start_step_id=1, **settings)
+        start = _update_settings(batch, existing, job, settings | {"owner_login_name": new_owner})
+        old_steps = _present_steps(existing, job)
+        if new_owner:
+            # A new owner may have cleared every step's database user.
+            old_steps = [each.model_copy(update={"database_user": each.database_user and "?"}) for each in old_steps]
     else:
         settings = {key: value for key, value in settings.items() if value != ""}
         settings |= {"category_name": job.category, "owner_login_name": owner}
         batch.call("sp_add_job", job_name=job.name, **settings, job_id=JOB.output)
-    old_steps = [without_ids(step) for step in observe_steps(existing, job)] if existing else []
-    if settings["owner_login_name"]:
-        # A new owner may have cleared every step's database user.
-        old_steps = [step.model_copy(update={"database_user": step.database_user and "?"}) for step in old_steps]
-    _write_steps(batch, old_steps, job)
+    _write_steps(batch, old_steps, job, start)
     adopted = _write_own_schedules(batch, catalog, existing, desired)
     _attach_shared_schedules(batch, catalog, existing.schedules if existing else [], desired)
     write_predecessors(batch, existing, desired.definition, predecessors, owner)
     _add_targets(batch, job, [target for target in job.targets if target not in old_targets])
     batch.add("SELECT job_id, SUSER_SNAME(owner_sid) AS owner FROM msdb.dbo.sysjobs_view WHERE job_id = @job;")
     return batch, adopted
+
+
+def disturbs_a_run(existing: JobRows, job: JobDefinition) -> bool:
+    """Whether the job leaves this server's Agent, or a step loses its number.
+
+    Agent may look each next step up by its number, and would then skip or repeat one.
+    """
+    if LOCAL not in job.targets:
+        return LOCAL in observe_targets(existing)
+    job = with_generated_steps(job)
+    present = [step for step in _present_steps(existing, job) if step.name != MARK_STEP]
+    in_place = [step.name for step in job.steps[: len(present)]]
+    return len(in_place) < len(present) or list(_steps_to_keep(present, job.steps)) != in_place
 
 
 def set_mark(existing: JobRows, mark: Mark) -> Batch:
@@ -97,14 +107,24 @@ def remove_job(existing: JobRows, last: Expected[JobDefinition]) -> Batch:
 
 
 def _open(existing: JobRows) -> Batch:
+    """Locks the job and its schedules, and goes on only if they are as we read them."""
     batch = Batch()
-    batch.add("SET @job = ?;", str(existing.job["job_id"]))
-    batch.add(
-        "IF NOT EXISTS (SELECT 1 FROM msdb.dbo.sysjobs_view"
-        f" WHERE job_id = @job AND version_number = {int(existing.job['version_number'])})"
-        f" THROW {CHANGED_MEANWHILE}, N'Someone else is changing this job.', 1;"
-    )
+    batch.add("SET @job = ?;", existing.id)
+    for rows in filter(None, (existing, existing.starter)):
+        batch.give_up_if(
+            f"NOT EXISTS (SELECT 1 FROM msdb.dbo.sysjobs_view {LOCKED}"
+            f" WHERE job_id = '{UUID(rows.id)}' AND version_number = {int(rows.job['version_number'])})"
+        )
+    lock_rows(batch, existing.schedules)
     return batch
+
+
+def _as_stored(job: JobDefinition, existing: JobRows | None, mark: Mark | None) -> tuple[JobDefinition, str]:
+    """The job with all its steps, and its description. One of the two bears the mark."""
+    job, description = with_generated_steps(job), _description(job, existing)
+    if (with_its_mark := marked(description, mark)) is None:
+        return job.model_copy(update={"steps": with_mark_step(job.steps, mark)}), description
+    return job, with_its_mark
 
 
 def _place_mark(batch: Batch, existing: JobRows, mark: Mark) -> str | None:
@@ -141,7 +161,38 @@ def _settings(job: JobDefinition, description: str) -> dict[str, Argument]:
     return settings
 
 
-def _write_steps(batch: Batch, existing: list[StepDefinition], job: JobDefinition) -> None:
+def _update_settings(batch: Batch, existing: JobRows, job: JobDefinition, settings: dict[str, Argument]) -> int:
+    """Sends those that differ. Returns the start step that the job is left with."""
+    row = existing.job
+    present = row | {"description": row["description"] or "", "new_name": row["name"]}
+    wanted = settings | {"new_name": job.name}
+    changes: dict[str, Argument] = {key: new for key, new in wanted.items() if new not in (None, present.get(key))}
+    for way in CHANNELS.values():
+        # msdb checks a level and its operator as a pair.
+        level, name = f"notify_level_{way}", f"notify_{way}_operator_name"
+        operator = existing.catalog.operators.get(row[f"notify_{way}_operator_id"], "")
+        if level in changes or changes[name] != operator:
+            changes[level] = settings[level]
+        else:
+            del changes[name]
+    is_in_category = row["category"] == job.category if job.category else row["category_id"] in UNCATEGORIZED
+    # Losing its last target costs a job its category.
+    if not is_in_category or observe_targets(existing) != job.targets:
+        changes["category_name"] = job.category or "[DEFAULT]"
+    # msdb refuses any change while the start step is far out.
+    start: int = row["start_step_id"]
+    if start > len(existing.steps) + 1:
+        start = changes["start_step_id"] = 1
+    if changes:
+        batch.call("sp_update_job", job_id=JOB, **changes)
+    return start
+
+
+def _present_steps(existing: JobRows, job: JobDefinition) -> list[StepDefinition]:
+    return [without_ids(step) for step in observe_steps(existing, job)]
+
+
+def _write_steps(batch: Batch, existing: list[StepDefinition], job: JobDefinition, start: int) -> None:
     """Steps that stay are changed in place, which keeps their logs."""
     names = [step.name for step in job.steps]
     kept = _steps_to_keep(existing, job.steps)
@@ -160,9 +211,9 @@ def _write_steps(batch: Batch, existing: list[StepDefinition], job: JobDefinitio
             columns = {key: value for key, value in setting_columns(step).items() if value != before[key]}
             batch.doing(f"step {position} '{step.name}'")
             batch.call("sp_update_jobstep", job_id=JOB, step_id=position, **columns, **jump_columns(step, names))
-    if job.start_step:
+    if (wanted_start := step_id(job.start_step, names) if job.start_step else 1) != start:
         batch.doing("the start step")
-        batch.call("sp_update_job", job_id=JOB, start_step_id=step_id(job.start_step, names))
+        batch.call("sp_update_job", job_id=JOB, start_step_id=wanted_start)
 
 
 def _add_step(batch: Batch, position: int, step: StepDefinition, names: list[str]) -> None:

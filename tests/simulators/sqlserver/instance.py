@@ -63,7 +63,7 @@ class Instance:
         self._databases = {}
         self._database_ids = itertools.count(1)
         self._failures = []
-        self.before_call = lambda: None
+        self.before_call = lambda procedure: None
         self._failures_lock = threading.Lock()
         self._system_procedures = self._by_name(procedures_in(system_procedures)) | {"sp_executesql": None}
         self._msdb_procedures = self._by_name(PROCEDURES)
@@ -167,7 +167,7 @@ class Instance:
             self._failures.append(PlannedFailure(procedure, error, calls_to_skip))
 
     def raise_planned_failure(self, procedure):
-        self.before_call()
+        self.before_call(procedure)
         with self._failures_lock:
             failure = next((failure for failure in self._failures if failure.procedure == procedure), None)
             if failure is None:

@@ -159,6 +159,9 @@ class SqlServerSimulator:
         """In runs that start from now on, this step never ends, or else the first."""
         self._instance.msdb.service.behaviours[job_name] = Behaviour(None, step_name)
 
+    def keep_all_history(self):
+        self._instance.msdb.service.limits_history = False
+
     def add_history(self, job_name, step_id, status, started, duration, message="The step was simulated."):
         """Adds one row, as Agent would have at the time. Step 0 is the outcome, which has Agent's own message."""
         with self._msdb() as msdb:
@@ -208,17 +211,31 @@ class SqlServerSimulator:
         """Counts calls of any procedure from 0, and fails those with these numbers. Yields a function for the count."""
         calls = 0
 
-        def count():
+        def count(_):
             nonlocal calls
             calls += 1
             if calls - 1 in numbers:
                 raise deadlock() if as_deadlocks else SqlError(50000, "The call was made to fail.", reach=Reach.NOTHING)
 
-        self._instance.before_call = count
-        try:
+        with self.before_each_call(count):
             yield lambda: calls
+
+    @contextlib.contextmanager
+    def before_each_call(self, action):
+        """`action` is given the procedure's name, on the caller's thread. Its own calls are left out."""
+
+        def once(procedure):
+            self._instance.before_call = lambda _: None
+            try:
+                action(procedure)
+            finally:
+                self._instance.before_call = once
+
+        self._instance.before_call = once
+        try:
+            yield
         finally:
-            self._instance.before_call = lambda: None
+            self._instance.before_call = lambda _: None
 
     def drop_connections(self):
         """Cuts every client off, as a failover would."""

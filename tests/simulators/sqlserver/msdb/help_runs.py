@@ -35,15 +35,22 @@ def sp_help_jobactivity(session, msdb, args):
     _send_with_nulls(session, ACTIVITY_COLUMNS, rows)
 
 
-@agent_procedure(f"{JOB}, @oldest_first int = 0, @mode varchar(7) = 'SUMMARY'", writes=False)
+@agent_procedure(
+    f"{JOB}, @step_id int = NULL, @start_run_date int = NULL, @oldest_first int = 0, @mode varchar(7) = 'SUMMARY'",
+    writes=False,
+)
 def sp_help_jobhistory(session, msdb, args):
     common.check_choice("@mode", (args.mode or "").upper(), ("FULL",))
+    common.check_range("@start_run_date", args.start_run_date, 19900101, 99991231)
     jobs = _named_or_all(session, msdb, args)
     if _names_job(args) and common.is_multi_server(msdb, jobs[0]):
         rows = [_last_on_target(msdb, jobs[0], row) for row in msdb.sysjobservers.find(job_id=jobs[0]["job_id"])]
     else:
         rows = [
-            row | {"job_name": job["name"]} for job in jobs for row in msdb.sysjobhistory.find(job_id=job["job_id"])
+            row | {"job_name": job["name"]}
+            for job in jobs
+            for row in msdb.sysjobhistory.find(job_id=job["job_id"])
+            if args.step_id in (None, row["step_id"]) and row["run_date"] >= (args.start_run_date or 0)
         ]
         rows.sort(key=lambda row: row["instance_id"], reverse=args.oldest_first != 1)
     _send_with_nulls(session, HISTORY_COLUMNS, rows)

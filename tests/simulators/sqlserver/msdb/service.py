@@ -60,6 +60,7 @@ class Service:
         self.behaviours = {}
         self.executions = {}
         self.run_step = None
+        self.limits_history = True
         self._msdb = msdb
         self._server_name = server_name
         self._session_id = None
@@ -132,8 +133,9 @@ class Service:
         last = _as_last_run(row)
         for target in msdb.sysjobservers.find(job_id=job["job_id"], server_id=0):
             msdb.sysjobservers.update(target, last_run_outcome=status, last_outcome_message=row["message"], **last)
-        msdb.sysjobhistory.delete(msdb.sysjobhistory.find(job_id=job["job_id"])[:-MOST_ROWS_PER_JOB])
-        msdb.sysjobhistory.delete(msdb.sysjobhistory.find()[:-MOST_ROWS])
+        if self.limits_history:
+            msdb.sysjobhistory.delete(msdb.sysjobhistory.find(job_id=job["job_id"])[:-MOST_ROWS_PER_JOB])
+            msdb.sysjobhistory.delete(msdb.sysjobhistory.find()[:-MOST_ROWS])
         return row
 
     def _activity(self, job_id):

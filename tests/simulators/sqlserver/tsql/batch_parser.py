@@ -189,7 +189,8 @@ class BatchParser(ExpressionParser):
     def _declare_table(self):
         def column():
             name, is_sysname = self.name(), self.at("SYSNAME")
-            return Column(name, self.data_type(), not is_sysname)  # That type alone is NOT NULL by default.
+            sql_type = self.data_type()  # sysname alone is NOT NULL by default.
+            return Column(name, sql_type, not (self.accept("PRIMARY", "KEY") or is_sysname))
 
         name = self.take("variable").text
         self.expect("TABLE")
@@ -206,6 +207,8 @@ class BatchParser(ExpressionParser):
         table = self._scope.table(self.take("variable").text)
         if self.accept("EXEC"):
             return table_variables.insert_results(table, self._execute())
+        if self.at("SELECT"):
+            return table_variables.insert_query(table, self._compiler.query(self.select(may_assign=False)))
         self.expect("VALUES")
         rows = self.comma_list(lambda: self._bracketed(lambda: self._compiler.value(self.expression())))
         return table_variables.insert_values(table, rows)

@@ -244,4 +244,5 @@ class ExpressionParser(Tokens):
 
     def _table(self):
         parts = (self.take().text,) if self.peek().kind == "variable" else self.dotted_name()
-        return syntax.TableName(parts, self.name() if self.accept("AS") or self.at_name() else None, None, False)
+        alias = self.name() if self.accept("AS") or self.at_name() else None
+        return syntax.TableName(parts, alias, None, False, self.accept("WITH", "(", "UPDLOCK", ",", "HOLDLOCK", ")"))

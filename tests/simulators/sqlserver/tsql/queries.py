@@ -17,6 +17,7 @@ class Query:
         self._scope = scope = compiler.scope
         self._top = select.top and compiler.value(select.top).converted(values.BIGINT).evaluate
         self._distinct = select.distinct
+        self._locks = any(table.locks for table in select.tables)
         self._level = QueryLevel()
         scope.levels.append(self._level)
         self._joins = [self._add_source(table) for table in select.tables]
@@ -111,6 +112,8 @@ class Query:
     def _ordered(self, frame):
         for source in self._level.sources:
             source.relation.open(frame.session)
+        if self._locks:
+            frame.session.transaction.keep_msdb()
         if self._level.aggregates:
             found = [[argument(frame) for _, argument in self._level.aggregates] for _ in self._matches(frame)]
             for position, (summarise, _) in enumerate(self._level.aggregates):

@@ -94,6 +94,7 @@ class TableName(NamedTuple):
     alias: str | None
     on: object
     outer: bool
+    locks: bool = False
 
 
 class Select(NamedTuple):

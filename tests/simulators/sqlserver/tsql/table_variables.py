@@ -39,6 +39,10 @@ def insert_values(table, rows):
     return run
 
 
+def insert_query(table, query):
+    return lambda frame: table.add(frame, [column.type for column in query.columns], list(query.rows(frame)))
+
+
 def insert_results(table, execute):
     def run(frame):
         frame.session.capture = lambda columns, rows: table.add(frame, [column.type for column in columns], rows)

@@ -1,7 +1,7 @@
 """One session's transaction, and the locks that it holds.
 
-A single lock guards all of msdb. A statement holds it while it runs, and a transaction from its first write to its
-end. So nobody sees uncommitted work, but two reads can have another session's commit between them.
+A single lock guards all of msdb. A statement holds it while it runs, and a transaction from its first write or
+UPDLOCK to its end. So nobody sees uncommitted work, but two reads can have another session's commit between them.
 """
 
 from .errors import SqlError
@@ -17,7 +17,7 @@ class Transaction:
         self.depth = 0
         self.doomed = False
         self.application_locks = []  # (resource, "transaction" or "session"), once for each time it was taken
-        self._holds_msdb = False
+        self._holds_msdb = self._keeps_msdb = False
         self._name = None
         self._id = 0
 
@@ -71,6 +71,9 @@ class Transaction:
             self._holds_msdb = True
             self._msdb.catch_up()
 
+    def keep_msdb(self):
+        self._keeps_msdb = True
+
     def acquire(self, resource, timeout_ms):
         return self._locks.acquire(resource, self, timeout_ms, self._session.notice_cancellation)
 
@@ -80,9 +83,9 @@ class Transaction:
             self._locks.release(lock[0])
 
     def end_statement(self):
-        if self._holds_msdb and not (self.depth and self._msdb.undo_log):
+        if self._holds_msdb and not (self.depth and (self._keeps_msdb or self._msdb.undo_log)):
             self._msdb.commit()
-            self._holds_msdb = False
+            self._holds_msdb = self._keeps_msdb = False
             self._locks.release(MSDB_LOCK)
 
     def _end(self, action):
