@@ -93,8 +93,8 @@ def on_server(backend):
 
 
 def test_a_failed_adoption_puts_a_chains_rules_back_in_the_manuals_spelling(quick, backend):
-    def fail_at_the_second_rule(name, *_):
-        if name.upper() == "DROP_CHAIN_RULE" and next(drops) == 1:
+    def fail_once_the_rules_are_replaced(name, *_):
+        if name.upper() == "DROP_CHAIN_STEP" and next(drops) == 0:
             raise Ora(1653, "unable to extend table")
 
     def chain(step):
@@ -108,7 +108,7 @@ def test_a_failed_adoption_puts_a_chains_rules_back_in_the_manuals_spelling(quic
     quick.resources.clear()
     backend.thing("flow").values["comments"] = None
     before, drops = on_server(backend)["flow"], count()
-    backend.server.before_call = fail_at_the_second_rule
+    backend.server.before_call = fail_once_the_rules_are_replaced
     with pytest.raises(DbJobsError, match="as it was before"):
         quick.declare({}, **chain("b")).up()
     assert on_server(backend)["flow"] == before

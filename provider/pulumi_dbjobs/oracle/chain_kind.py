@@ -5,7 +5,7 @@ from datetime import timedelta
 from itertools import count
 
 from ..core.compare import pair_up
-from ..core.errors import DbJobsError, Refused
+from ..core.errors import DbJobsError, Refused, TryAgain
 from ..core.mark import Mark, identity_of
 from ..core.platform import Expected, Fields, Found, Tracked
 from ..core.validation import Refusals
@@ -43,6 +43,8 @@ _STEPS = View(
 )
 _RULES = View("all_scheduler_chain_rules", "chain_name", ("rule_owner", "rule_name", "condition", "action", "comments"))
 _RULE_USERS = View(_RULES.name, "rule_name", ("chain_name",), owner="rule_owner")
+_STARTED = "TO_CHAR(SYS_EXTRACT_UTC(start_date), 'YYYY-MM-DD HH24:MI:SS') AS started"
+_RUNNING = View("all_scheduler_running_chains", "chain_name", ("job_name", _STARTED), owner="chain_owner")
 # Oracle's names, and those that a stack gave.
 _GENERATED_RULE = re.compile(r"SCHED_RULE\$\d+|DBJOBS_[0-9A-F]{8}_\d+")
 
@@ -90,20 +92,19 @@ class ChainKind(SchedulerKind[ChainDefinition]):
     def change(
         self, block: Block, name: str, have: ChainDefinition, want: ChainDefinition, record: Record | None
     ) -> None:
-        partners, obsolete = _match_rules(want.rules, record)
-        for row in obsolete:
-            block.call("DROP_CHAIN_RULE", chain_name=name, rule_name=quoted(row["rule_owner"], row["rule_name"]))
-        for gone in sorted({step.name for step in have.steps} - {step.name for step in want.steps}):
-            block.call("DROP_CHAIN_STEP", chain_name=name, step_name=f'"{gone}"')
+        """Nothing is dropped until all that replaces it is there."""
+        partners, others = _match_rules(want.rules, record)
+        obsolete = [quoted(row["rule_owner"], row["rule_name"]) for row in others]
+        old_steps = {step.name: step for step in have.steps}
         for step in want.steps:
-            if step not in have.steps:
-                _write_step(block, name, step)
-        # Rule names are schema-wide, and reusing one would rewrite another chain's rule.
+            _write_step(block, name, old_steps.pop(step.name, None), step)
+        # Rule names are schema-wide, and reusing one rewrites that rule, whichever chain has it.
         taken = {row["rule_name"] for row in partners if row} | {rule.name for rule in want.rules}
         free = (each for number in count(1) if (each := f"DBJOBS_{identity_of(name).upper()}_{number}") not in taken)
         for rule, partner in zip(want.rules, partners, strict=True):
             if partner is None:
                 rule_name = quoted(owner_of(name), rule.name or next(free))
+                obsolete = [each for each in obsolete if each != rule_name]
                 block.call(
                     "DEFINE_CHAIN_RULE",
                     chain_name=name,
@@ -112,6 +113,10 @@ class ChainKind(SchedulerKind[ChainDefinition]):
                     rule_name=rule_name,
                     comments=rule.description,
                 )
+        for rule_name in obsolete:
+            block.call("DROP_CHAIN_RULE", chain_name=name, rule_name=rule_name)
+        for gone in old_steps:
+            block.call("DROP_CHAIN_STEP", chain_name=name, step_name=f'"{gone}"')
         super().change(block, name, have, want, record)
 
     def write(
@@ -130,10 +135,22 @@ class ChainKind(SchedulerKind[ChainDefinition]):
                     f"the chain {row['chain_name']} has a rule called {row['rule_name']}, and Oracle would rewrite it. "
                     "Give this rule another `name`."
                 )
+        if existing and self.pauses_for(self.observe(existing, desired), want):
+            _check_idle(client, existing)
         return super().write(client, catalog, existing, desired, mark)
 
     def pauses_for(self, have: ChainDefinition, want: ChainDefinition) -> bool:
         return (have.steps, have.rules) != (want.steps, want.rules)
+
+
+def _check_idle(client: Client, chain: Found[Record]) -> None:
+    """A run follows the rules as they are now, so a change could stall it or start a step again."""
+    if rows := _RUNNING.rows(client, chain.native.owner, [chain.name]):
+        since = min(filter(None, (row["started"] for row in rows)), default=None)
+        raise TryAgain(
+            f"the job {rows[0]['job_name']} is running it{f', since {since} UTC' if since else ''}. "
+            "Run `pulumi up` again when that run has ended."
+        )
 
 
 def _check_runnable(step: ChainStep) -> None:
@@ -166,11 +183,13 @@ def _observe_step(row: Row, owner: str) -> ChainStepDefinition:
     )
 
 
-def _write_step(block: Block, chain: str, step: ChainStepDefinition) -> None:
-    """Defining a step again resets its flags."""
+def _write_step(block: Block, chain: str, old: ChainStepDefinition | None, step: ChainStepDefinition) -> None:
+    """Defining a step again resets its settings, which is also how a credential or destination is taken off."""
     place = {"chain_name": chain, "step_name": f'"{step.name}"'}
-    block.call("DEFINE_CHAIN_STEP", **place, program_name=step.runs or NULL)
-    for attribute, value in changed_attributes(_STEP_ATTRIBUTES, ChainStepDefinition(name=step.name), step):
+    if not old or old.runs != step.runs or None in dict(changed_attributes(_STEP_ATTRIBUTES, old, step)).values():
+        block.call("DEFINE_CHAIN_STEP", **place, program_name=step.runs or NULL)
+        old = ChainStepDefinition(name=step.name)
+    for attribute, value in changed_attributes(_STEP_ATTRIBUTES, old, step):
         argument = {"value" if isinstance(value, bool) else "char_value": value}
         block.call("ALTER_CHAIN", **place, attribute=attribute.replace("destination", "destination_name"), **argument)
 

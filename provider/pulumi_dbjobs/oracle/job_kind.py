@@ -148,6 +148,12 @@ class JobKind(SchedulerKind[JobDefinition]):
         # Enabling zeroes the count of runs, so a new comment alone leaves the job enabled.
         return have.model_copy(update={"description": want.description}) != want
 
+    def ends_a_run(self, catalog: Jobs, existing: Found[Record], desired: Expected[JobDefinition]) -> bool:
+        """An edit leaves a run alone. But a successor may overlap it, and a chain or destination left behind may go."""
+        have, want = self.observe(existing, desired), desired.definition
+        leaves_chain = have.type == "CHAIN" and have.calls != want.calls
+        return have.name != want.name or leaves_chain or have.destination not in (None, want.destination)
+
     def survives_reenabling(self, have: JobDefinition, want: JobDefinition) -> bool:
         # Its program or chain may have changed already, and no longer fit it.
         fits = (have.program, have.calls, have.arguments) == (want.program, want.calls, want.arguments)

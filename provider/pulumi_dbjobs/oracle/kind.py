@@ -171,11 +171,13 @@ class SchedulerKind(Kind[DefinitionT, Record]):
         self.change(changes, name, have, want, existing.native if existing else None)
         pause = on and (not wanted_on or (bool(changes.calls) and self.pauses_for(have, want)))
         marking = Block()
-        # Undoing an adoption takes the mark off last.
-        if mark and (wanted_on or mark.unfinished) and (pause or not on) and comments != interim:
-            self.set(marking, name, "comments", comments := interim)
-        # Marking comes first where it can, so that after any failure the next `up` knows who disabled it.
-        if existing and self.survives_reenabling(have, want):
+        is_off_by_us = mark is not None and (wanted_on or mark.unfinished) and (pause or not on)
+        meanwhile = interim if is_off_by_us else final
+        # The mark precedes the changes, so that they never pass for a person's. Undoing an adoption removes it last.
+        if mark and (is_off_by_us or changes.calls) and comments != meanwhile:
+            self.set(marking, name, "comments", comments := meanwhile)
+        # It also precedes a pause where it can, so that after any failure the next `up` knows who disabled it.
+        if existing and is_off_by_us and self.survives_reenabling(have, want):
             block.calls += marking.calls
             marking.calls.clear()
         if pause:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -52,28 +52,37 @@ class SchedulerOperations(Operations[JobDefinition, Record]):
         names = _names(jobs)
         return list(map(Activity, runs.running(self.client, names), runs.last_ended(self.client, names)))
 
+    def running(self, job: Job) -> Sequence[Run]:
+        return runs.running(self.client, _names([job]))[0]
+
     def history(self, jobs: Sequence[Job], wanted: RunFilter) -> list[list[Run]]:
-        running, ended = runs.running(self.client, _names(jobs)), runs.ended(self.client, _names(jobs), wanted.since)
+        running, ended = runs.running(self.client, _names(jobs)), runs.ended(self.client, _names(jobs), wanted)
         return [wanted.pick(now + past) for now, past in zip(running, ended, strict=True)]
+
+    def count_ended(self, job: Job, before: datetime) -> int:
+        return runs.count_ended(self.client, job.found.name, before)
 
     def start(self, job: Job, step: str | None, timeout: timedelta | None) -> Started:
         if step:
             raise DbJobsError("Oracle runs a job as a whole; leave out the step")
         _check_present(job)
         (last,) = runs.last_ended(self.client, _names([job]))
+        # Ids are in no order on RAC, so the new run is the first from this time on that is not yet logged.
+        since = last.started if last and last.started else datetime.fromtimestamp(0, UTC)
+        logged = [run.id for run in self._ended_since(job, since)]
         self._call("RUN_JOB", job_name=job.found.ids[0], use_current_session=False)
-        return Started(f"{last.id if last else 0} {time.time()}")
+        return Started(" ".join((str(time.time()), since.isoformat(), *logged)))
 
     def progress(self, job: Job, ticket: str) -> Run:
-        earlier, requested = ticket.split()
-        (now,) = self.activity([job])
+        requested, since, *earlier = ticket.split()
+        running = self.running(job)
+        new = [run for run in self._ended_since(job, datetime.fromisoformat(since)) if run.id not in earlier]
         # A job on a group is logged once for each member, as each ends.
         is_remote = bool(job.found.native.row["destination"])
-        if now.last and int(now.last.id) > int(earlier) and not (is_remote and now.running):
-            new = runs.logged_after(self.client, job.found.name, int(earlier))
+        if new and not (is_remote and running):
             return next((run for run in new if is_remote and run.outcome != "succeeded"), new[-1])
-        if now.running:
-            return now.running[0]
+        if running:
+            return running[0]
         if time.time() - float(requested) < _PATIENCE_SECONDS:
             return Run("", None, "running")
         return Run("", None, "unknown", message="it is not running, and the log has no entry. Is its logging off?")
@@ -85,10 +94,8 @@ class SchedulerOperations(Operations[JobDefinition, Record]):
     def purge(self, job: Job, before: datetime) -> None:
         days = math.ceil((runs.utc(timing.server_time(self.client)) - before) / timedelta(days=1))
         self._call("PURGE_LOG", log_history=max(days, 0), which_log="JOB_LOG", job_name=job.found.ids[0])
-        if left := [
-            run for run in runs.ended(self.client, _names([job]), None)[0] if run.started and run.started < before
-        ]:
-            raise DbJobsError(f"Oracle purges by whole days, so the newest {len(left)} stay; the older ones are gone")
+        if left := self.count_ended(job, before):
+            raise DbJobsError(f"Oracle purges by whole days, so the newest {left} stay; the older ones are gone")
 
     def switch(self, job: Job, mark: Mark, *, enabled: bool) -> None:
         _check_present(job)
@@ -127,6 +134,9 @@ class SchedulerOperations(Operations[JobDefinition, Record]):
     def _shared(self) -> dict[str, Row]:
         catalogs = (_kind(name).fetch(self.client, None) for name in ("Schedule", "Window"))
         return {found.ids[0]: found.native.row for catalog in catalogs for found in catalog.everything()}
+
+    def _ended_since(self, job: Job, since: datetime) -> list[Run]:
+        return runs.ended(self.client, _names([job]), RunFilter(since))[0]
 
     def _call(self, procedure: str, **arguments: Any) -> None:
         block = Block()

@@ -271,9 +271,13 @@ class Store:
         self.rules = {key: rule for key, rule in self.rules.items() if rule["chain"] != thing.key}
         del self.things[thing.key]
 
-    def add_log(self, job, status, started, errors=None):
-        entry = {"log_id": next(self.ids), "status": status, "actual_start_date": Timestamp(started, "UTC")}
-        self.log.append(entry | {"job": job.key, "run_duration": timedelta(seconds=90), "errors": errors})
+    def add_log(self, job, status, started, errors=None, step=None):
+        # As on RAC, where each instance draws from a range of its own, ids are not in the order of time.
+        log_id = next(self.ids) + len(self.log) % 2 * 1_000_000
+        took = timedelta(seconds=10 if step else 90)
+        dates = {"actual_start_date": Timestamp(started, "UTC"), "log_date": Timestamp(started + took, "UTC")}
+        entry = {"log_id": log_id, "job": job.key, "job_subname": step, "status": status, "errors": errors}
+        self.log.append(entry | dates | {"run_duration": took})
 
     def end_run(self, job, failed=False):
         job.running = False

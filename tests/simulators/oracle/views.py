@@ -6,7 +6,7 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 from .store import EVENTS, JOB_FLAGS, LEVELS, SESSION_NLS
-from .values import Ora, Timestamp, is_expression, require, shown
+from .values import Ora, Timestamp, is_expression, parse_name, require, shown
 
 _TIMING = "schedule_owner schedule_name start_date repeat_interval end_date"
 _INTERVALS = ("max_run_duration", "schedule_limit", "duration", "evaluation_interval", "run_duration", "elapsed_time")
@@ -61,9 +61,11 @@ _VIEWS = {
     "all_credentials": ("credential", "owner credential_name username windows_domain comments enabled"),
     "all_scheduler_job_run_details": (
         "job",
-        "log_id owner job_name job_subname status actual_start_date run_duration additional_info errors output",
+        "log_id log_date owner job_name job_subname status actual_start_date run_duration additional_info errors "
+        "output",
     ),
     "all_scheduler_running_jobs": ("job", "owner job_name job_subname elapsed_time log_id"),
+    "all_scheduler_running_chains": ("job", "owner job_name chain_owner chain_name start_date"),
     "all_objects": (None, "owner object_name object_id object_type"),
 }
 
@@ -159,6 +161,10 @@ def _parts(store, thing, view):
             return []  # A lightweight job is no schema object.
         case "running_jobs":
             return [{"log_id": thing.id, "elapsed_time": timedelta(seconds=1)}] * thing.running
+        case "running_chains":
+            is_under_way = thing.running and thing["job_type"] == "CHAIN"
+            began = Timestamp(store.now, "UTC")
+            return [{"chain_name": parse_name(thing["job_action"], None), "start_date": began}] if is_under_way else []
         case "group_members":
             return [{"member_name": member} for member in thing.members]
         case "wingroup_members":
@@ -228,7 +234,8 @@ def _cell(value):
         return str(value).upper()
     if isinstance(value, timedelta):
         return int(value.total_seconds())
-    return f"{_ZONED}{value}" if isinstance(value, Timestamp) else value
+    # The fraction is there so that times of one zone sort as text.
+    return f"{_ZONED}{value.moment:%Y-%m-%d %H:%M:%S.%f} {value.zone}" if isinstance(value, Timestamp) else value
 
 
 def _fetched(column, value):
@@ -237,13 +244,17 @@ def _fetched(column, value):
 
 
 def _in_utc(value):
-    return value and _cell(Timestamp(Timestamp.parse(f"{value[1:20]}.0{value[20:]}").moment.astimezone(UTC), "UTC"))
+    return value and _cell(Timestamp(Timestamp.parse(value[1:]).moment.astimezone(UTC), "UTC"))
 
 
 def _to_char(value, form):
     if isinstance(value, int | float):
         value = _cell(Timestamp(_DAY_ZERO + timedelta(seconds=round(value * _DAY.total_seconds())), "UTC"))
-    return value and {"YYYY-MM-DD HH24:MI:SS TZR": value[1:], "YYYY-MM-DD HH24:MI:SS": value[1:20]}[form]
+    if value is None:
+        return None
+    parts = {"YYYY-MM-DD HH24:MI:SS": value[1:20], ".FF6": value[20:27], " TZR": value[27:]}
+    require(re.fullmatch(r"YYYY-MM-DD HH24:MI:SS(\.FF6)?( TZR)?", form), 1821, "date format not recognized")
+    return "".join(text for element, text in parts.items() if element in form)
 
 
 def _regexp_like(text, pattern, options=""):
