@@ -1,6 +1,8 @@
 PYTHON ?= python3
 WORKERS ?= 3
 BIN := .venv/bin
+# The life-cycle tests that run with the oldest Pulumi as well. To Pulumi, all platforms are one provider.
+ON_OLDEST := postgres
 
 # Pulumi starts Python many times, and each start would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE CMD
@@ -13,6 +15,7 @@ demo: .venv/installed-requirements
 
 test: .venv/installed-requirements-dev
 	@$(BIN)/python -m tools.prepare test
+	@$(BIN)/python -m tools.pulumi_cli
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -22,8 +25,11 @@ test: .venv/installed-requirements-dev
 	$(BIN)/python -m tools.odbc $(BIN)/python -m pytest -n $(WORKERS) --dist worksteal && \
 	$(BIN)/python -m tools.check_tsql "$$log" && \
 	$(BIN)/python -m tools.check_plsql "$$log/oracle"
+	DBJOBS_PULUMI=oldest $(BIN)/python -m tools.odbc $(BIN)/python -m pytest -n $(WORKERS) --dist worksteal \
+	tests/lifecycle/test_life_cycle.py -k "$(ON_OLDEST)"
 
 thorough: export DBJOBS_THOROUGH := 1
+thorough: ON_OLDEST :=
 thorough: test
 
 real-servers: .venv/installed-requirements-dev
@@ -41,6 +47,7 @@ sandbox: .venv/installed-requirements-dev
 
 bench: .venv/installed-requirements-dev
 	@$(BIN)/python -m tools.prepare demo
+	@$(BIN)/python -m tools.pulumi_cli
 	@$(BIN)/python -m tools.odbc $(BIN)/python -m tests.benchmark $(ARGS)
 
 $(BIN)/pip:

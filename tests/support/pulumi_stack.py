@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import zlib
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from unittest import mock
@@ -96,4 +97,10 @@ class PulumiStack(StackFiles):
     def stored_text(self):
         """All that Pulumi keeps: the state, its backups and history, and its home folder."""
         files = [file for folder in ("state", "home") for file in (self.home / folder).rglob("*") if file.is_file()]
-        return "".join(file.read_text() for file in files)
+        return "".join(_unpacked(file.read_bytes()).decode(errors="replace") for file in files)
+
+
+def _unpacked(content):
+    """A command's log is encrypted or only compressed, and may be cut short."""
+    is_compressed = content.startswith(b"\x1f\x8b")
+    return zlib.decompressobj(wbits=31).decompress(content) if is_compressed else content

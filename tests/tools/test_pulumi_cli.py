@@ -3,14 +3,42 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tools.pulumi_cli import find_pulumi, pulumi_environment
+import pytest
+
+from tools import toolbox
+from tools.pulumi_cli import NEWEST, OLDEST, find_pulumi, pulumi_environment
 
 
-def test_prefers_the_cli_on_path(tmp_path, monkeypatch):
-    (tmp_path / "pulumi").touch(mode=0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
+@pytest.mark.parametrize(
+    ("on_path", "is_built", "wanted", "found_in"),
+    [
+        ("3.300.0", True, "", "path"),
+        ("3.200.0", True, "", "cache"),
+        ("3.200.0", False, "", "path"),
+        (None, True, "", "cache"),
+        (None, False, "", "tools"),
+        ("3.300.0", True, "oldest", "tools"),
+    ],
+)
+def test_finds_a_current_cli_if_there_is_one_and_builds_none(
+    tmp_path, monkeypatch, on_path, is_built, wanted, found_in
+):
+    versions = {
+        "path": on_path,
+        f"cache/pulumi-dbjobs/pulumi-{NEWEST}/bin": is_built and NEWEST,
+        "tools/pulumi/bin": OLDEST,
+    }
+    for folder, version in versions.items():
+        (tmp_path / folder).mkdir(parents=True)
+        if version:
+            (tmp_path / folder / "pulumi").touch(mode=0o755)
+            (tmp_path / folder / "pulumi").write_text(f"#!/bin/sh\necho v{version}\n")
+    monkeypatch.setenv("PATH", str(tmp_path / "path"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("DBJOBS_PULUMI", wanted)
+    monkeypatch.setattr(toolbox, "TOOLBOX", tmp_path / "tools")
 
-    assert find_pulumi() == tmp_path / "pulumi"
+    assert find_pulumi().relative_to(tmp_path).parts[0] == found_in
 
 
 def test_environment_drops_the_callers_settings_and_finds_our_python(tmp_path, monkeypatch):
