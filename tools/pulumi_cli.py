@@ -19,6 +19,8 @@ NEWEST = "3.281.0"
 CURRENT_FROM = "3.256.0"
 """The last release known to have changed something that we rely on."""
 
+_SCRIPTS_FROM = "3.272.0"
+"""With an older Python SDK than itself, the launcher of 3.281 ends every failed program in an AttributeError."""
 _MODULES = "github.com/pulumi/pulumi"
 _NEWEST_NAME = f"pulumi-{NEWEST}"
 _CLI = "bin/pulumi"
@@ -112,11 +114,12 @@ def _build(folder: Path) -> None:
         stamp = f"-ldflags=-s -w -X {_MODULES}/sdk/v3/go/common/version.Version={tag}"
         options = ["-mod=mod", "-trimpath", "-tags=osusergo,grpcnotrace", stamp]
         run_quietly("go", "build", *options, "-o", programs / "unfinished", f"{_MODULES}/pkg/v3/cmd/pulumi", cwd=module)
-        sdk = Path(run_quietly("go", "list", "-m", "-f={{.Dir}}", f"{_MODULES}/sdk/v3", cwd=module).strip())
-    # The language host is a Go module without releases. The oldest serves, with today's scripts.
+    run_quietly("go", "mod", "download", sdk := f"{_MODULES}/sdk/v3@v{_SCRIPTS_FROM}")
+    scripts = Path(run_quietly("go", "env", "GOMODCACHE").strip(), sdk, "python")
+    # The language host is a Go module without releases. The oldest serves, with newer scripts.
     shutil.copy(_oldest().with_name("pulumi-language-python"), programs)
     for script in ("cmd/pulumi-language-python-exec", "dist/pulumi-resource-pulumi-python"):
-        Path(shutil.copy(sdk / "python" / script, programs)).chmod(0o755)
+        Path(shutil.copy(scripts / script, programs)).chmod(0o755)
     (programs / "unfinished").rename(folder / _CLI)
 
 
