@@ -262,13 +262,20 @@ def doctor(
     self_test: Annotated[
         bool, typer.Option("--self-test", help="Also create, change and delete a disabled scratch job.")
     ] = False,
+    full: Annotated[
+        bool, typer.Option("--full", help="Have the self-test try every kind of call, and run scratch jobs for real.")
+    ] = False,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="With --full, write the server's answers, without secrets, hosts or logins."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Check the driver, connection, rights, scheduler and clock."""
     with _errors_shown():
         from .doctor import show_doctor
 
-        show_doctor(stack, self_test=self_test, as_json=as_json)
+        show_doctor(stack, report, self_test=self_test, full=full, as_json=as_json)
 
 
 @contextmanager

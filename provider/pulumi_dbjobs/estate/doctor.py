@@ -1,38 +1,68 @@
 """Checks that a server is fit to deploy to."""
 
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from threading import Event
 from typing import Any
 
-from ..core.drift import changes
 from ..core.errors import DbJobsError, NoDriver
-from ..core.lifecycle import Lifecycle
-from ..core.mark import identity_of, new_token
 from ..core.masking import mask
 from ..core.operations import Finding, operations_of
-from ..core.platform import Kind
 from ..core.session import Session
-from ..core.specs import Spec
-from ..core.state import State
-from ..core.validation import validate
+from ..self_test.contract import SelfTest, self_test_of
+from ..self_test.report import report_of
+from ..self_test.runner import Result, basic_trial, make_check
 from .stack import Site
 from .visit import session_for
 
-_SCRATCH = "dbjobs_self_test_"
+_PASSED = {"passed": True, "differs": True, "skipped": None}
 
 
-def examine(site: Site, *, self_test: bool) -> list[Finding]:
-    """A program may give a host or a user as a secret."""
-    return [replace(each, detail=mask(each.detail, site.secrets)) for each in _findings(site, self_test=self_test)]
+@dataclass(frozen=True)
+class Examination:
+    findings: list[Finding]
+    report: dict[str, Any] = field(default_factory=dict)
+    """Of a full self-test."""
 
 
-def _findings(site: Site, *, self_test: bool) -> list[Finding]:
+def examine(site: Site, interrupt: Event, *, self_test: bool) -> Examination:
     with session_for(site) as session:
-        try:
-            session.attempt(lambda _: None)
-        except DbJobsError as error:
-            return [Finding("driver" if isinstance(error, NoDriver) else "connection", False, str(error))]
+        findings = _diagnosis(site, session)
+        if self_test and _is_connected(findings):
+            findings.append(_finding(make_check(basic_trial(site), site, session, interrupt)))
+    return Examination(findings)
+
+
+def examine_fully(site: Site, interrupt: Event, announce: Callable[[str], None]) -> Examination:
+    self_test = self_test_of(site.platform)
+    version, private, results = "", list[str](), []
+    with session_for(site) as session:
+        findings = _diagnosis(site, session)
+        if _is_connected(findings):
+            try:
+                version, private = session.run(lambda client: _about(site, self_test, client))
+            except DbJobsError as error:
+                findings.append(Finding("self-test", False, f"cannot begin: {mask(str(error), site.secrets)}"))
+            else:
+                for check in (basic_trial(site), *self_test.checks):
+                    announce(check.title)
+                    results.append(make_check(check, site, session, interrupt))
+    # Until the server has told us which names to hide, none of its messages can be shared.
+    shared = findings if results else [replace(each, detail="") for each in findings]
+    return Examination([*findings, *map(_finding, results)], report_of(site, version, shared, results, private))
+
+
+def _about(site: Site, self_test: SelfTest, client: Any) -> tuple[str, list[str]]:
+    jobs = operations_of(site.platform)(client).all_jobs(site.job_kind.fetch(client, None))
+    return self_test.version(client), [*self_test.private_names(client), *(job.name for job in jobs)]
+
+
+def _diagnosis(site: Site, session: Session) -> list[Finding]:
+    try:
+        session.attempt(lambda _: None)
+    except DbJobsError as error:
+        findings = [Finding("driver" if isinstance(error, NoDriver) else "connection", False, str(error))]
+    else:
         findings = [
             Finding("driver", True, "loaded"),
             Finding("connection", True, f"signed in to {site.server.address}"),
@@ -41,65 +71,19 @@ def _findings(site: Site, *, self_test: bool) -> list[Finding]:
             findings += session.run(lambda client: operations_of(site.platform)(client).diagnose())
         except DbJobsError as error:
             findings.append(Finding("rights", False, str(error)))
-        return [*findings, _self_test(site, session)] if self_test else findings
+    # A program may give a host or a user as a secret.
+    return [replace(each, detail=mask(each.detail, site.secrets)) for each in findings]
 
 
-def _self_test(site: Site, session: Session) -> Finding:
-    lifecycle, suffix = Lifecycle(session, lambda state, message: None), new_token()
-    made: list[State] = []
-    stage = "create"
-    try:
-        for state in _scratch_states(site, suffix, "Made by dbjobs doctor"):
-            made.append(lifecycle.create(state))
-        _expect_unchanged(lifecycle, made[-1])
-        stage = "update"
-        *_, changed = _scratch_states(site, suffix, "Changed by dbjobs doctor")
-        made[-1] = lifecycle.update(made[-1], changed)
-        _expect_unchanged(lifecycle, made[-1])
-        stage = "notice drift in"
-        if not changes(
-            stale := replace(made[-1], fields=made[-1].fields | {"description": "?"}), _read(lifecycle, stale)
-        ):
-            raise DbJobsError("a difference went unnoticed")
-        stage = "delete"
-        while made:
-            Lifecycle(session, lambda state, message: None).delete(made[-1])
-            if lifecycle.read(made[-1]):
-                raise DbJobsError("it is still there")
-            made.pop()
-    except DbJobsError as error:
-        for state in reversed(made):
-            with suppress(DbJobsError):
-                Lifecycle(session, lambda state, message: None).delete(state)
-        advice = f" If something called {_SCRATCH}{suffix} is left, remove it." if made else ""
-        return Finding(
-            "self-test", False, f"could not {stage} a disabled scratch job: {str(error).rstrip('.')}.{advice}"
-        )
-    return Finding("self-test", True, "created, read, changed and deleted a disabled scratch job")
+def _is_connected(findings: list[Finding]) -> bool:
+    return bool(findings[0].passed)
 
 
-def _read(lifecycle: Lifecycle, state: State) -> State:
-    if live := lifecycle.read(state):
-        return live
-    raise DbJobsError("it cannot be found again")
-
-
-def _expect_unchanged(lifecycle: Lifecycle, state: State) -> None:
-    if drifted := changes(state, _read(lifecycle, state)):
-        raise DbJobsError(f"it reads back with another {', '.join(drifted)}")
-
-
-def _scratch_states(site: Site, suffix: str, description: str) -> Iterator[State]:
-    """The job comes last."""
-    specs: dict[tuple[str, str], Spec] = {}
-    for section, entries in operations_of(site.platform).scratch_job(site.server).items():
-        declarable = site.platform.section(section)
-        assert declarable
-        for key, values in entries.items():
-            own: dict[str, Any] = {"key": key, "name": _SCRATCH + suffix}
-            if declarable is site.job_kind:
-                own |= {"enabled": False, "description": description}
-            spec = specs[section, key] = validate(declarable.spec, values | own, lambda *place: specs[place])
-            if isinstance(declarable, Kind):
-                fields = declarable.define(spec, site.server, site.managed_by).fields()
-                yield State(declarable.name, site.server.address, site.managed_by, identity_of(section, suffix), fields)
+def _finding(result: Result) -> Finding:
+    said = {"interrupted": "interrupted", "skipped": f"skipped: {result.detail}"}.get(result.verdict, result.detail)
+    if result.assumed is not None and result.verdict in ("failed", "differs"):
+        said = f"{said.rstrip('.')}. We assume: {result.assumed}"
+        said += ", but the code suits this too" if result.verdict == "differs" else ""
+    text = f"{result.title}{'' if result.title.endswith('?') else ':'} {said}" if said else result.title
+    text += "".join(f". Remove by hand {each.rstrip('.')}" for each in result.left)
+    return Finding("self-test", False if result.is_fault else _PASSED[result.verdict], text)
