@@ -1,12 +1,13 @@
 """Agents, credentials and target groups on the simulator, and the examples."""
 
 import shutil
+from datetime import timedelta
 
 import pytest
 
 from pulumi_dbjobs.core.errors import DbJobsError
 from tests.lifecycle.test_examples import deploy_example
-from tests.support.azure_backend import AGENT, IDENTITY
+from tests.support.azure_backend import AGENT, IDENTITY, SERVER
 from tests.support.files import CHECKOUT
 from tests.support.in_process import InProcessStack
 
@@ -249,3 +250,31 @@ def test_the_example_stack(files, backend):
         ("SqlServer", "Include"),
     ]
     stack.assert_settled()
+
+
+def test_an_agent_that_has_a_private_endpoint_stays(quick, backend):
+    backend.agent.remove()
+    quick.declare({}, agents={"main": NEW_AGENT}).up()
+    backend.agent.add("privateEndpoints", "to-shops").properties = {"targetServerAzureResourceId": SERVER}
+    quick.destroy()
+    assert "it still has the private endpoint 'to-shops'" in quick.messages
+    assert backend.agent
+
+
+def test_a_role_on_the_logical_server_is_enough_for_an_agent(quick, backend, monkeypatch):
+    monkeypatch.setattr("pulumi_dbjobs.azure.client.sleep", lambda seconds: backend.advance(seconds=seconds))
+    backend.agent.remove()
+    backend.service.has_right_on_resource_group = False
+    backend.service.agent_takes = timedelta(minutes=1)
+    for tier in ("JA100", "JA200"):
+        quick.declare({}, agents={"main": NEW_AGENT | {"tier": tier}}).up()
+        assert (backend.agent.properties["state"], backend.agent.top["sku"]["name"]) == ("Ready", tier)
+
+    backend.server.after = lambda request: backend.agent.top.update(sku={"name": "JA200"})
+    monkeypatch.setattr("pulumi_dbjobs.azure.client.sleep", lambda seconds: backend.advance(minutes=10))
+    with pytest.raises(DbJobsError, match=r"has failed or is not done.*locations/\*/read on the resource group"):
+        quick.declare({}, agents={"main": NEW_AGENT | {"tier": "JA400"}}).up()
+
+    backend.server.after = lambda request: None
+    quick.destroy()
+    assert backend.agent is None

@@ -55,27 +55,6 @@ def test_no_run_begins_on_a_half_edited_job(quick, backend):
     assert ran == {"aOLD bOLD cOLD", "cNEW dNEW aNEW"}
 
 
-@pytest.mark.parametrize("change", [{"sql": "SELECT 2"}, {"description": "New"}])
-def test_an_edit_waits_for_a_run_that_is_due(quick, backend, monkeypatch, change):
-    monkeypatch.setattr("pulumi_dbjobs.azure.job_kind.sleep", lambda seconds: backend.advance(seconds=seconds))
-    once = {"schedule": {"once": "2031-03-03 12:01"}}
-    quick.declare({"load": once}).up()
-    backend.advance(seconds=57 - backend.service.now.second)
-    backend.server.after = lambda request: backend.advance(seconds=2 * (request.method == "PUT"))
-    quick.declare({"load": once | change}).up()
-    backend.advance(hours=1)
-    assert backend.runs("load") == ["03-03 12:01"]
-
-
-def test_a_run_that_is_postponed_at_the_last_moment_is_not_waited_for(quick, backend, monkeypatch):
-    monkeypatch.setattr("pulumi_dbjobs.azure.job_kind.sleep", lambda seconds: backend.advance(seconds=seconds))
-    quick.declare({"load": {"schedule": {"once": "2031-03-03 12:02"}}}).up()
-    backend.advance(seconds=108 - backend.service.now.second)
-    quick.declare({"load": {"schedule": {"once": "2031-03-03 15:00"}}}).up()
-    backend.advance(days=1)
-    assert [began[:8] for began in backend.runs("load")] == ["03-03 15"]
-
-
 def test_a_one_off_runs_once_and_is_no_drift_afterwards(quick, backend):
     once = {"schedule": {"once": "2031-03-03 15:00"}}
     others = {
@@ -320,7 +299,7 @@ def test_each_change_takes_the_fewest_requests(quick, backend):
         return " ".join(request.method for request in backend.server.requests if request.path != AGENT)
 
     assert methods({"load": steps("ab")}) == "GET PUT PUT PUT PUT"
-    assert methods({"load": steps("ac")}) == "GET GET PUT DELETE PUT PUT"
+    assert methods({"load": steps("ac")}) == "GET GET DELETE PUT PUT DELETE PUT"
     assert methods({"load": steps("ac") | {"description": "New"}}) == "GET GET PUT"
     assert methods({}) == "GET GET DELETE"
     assert methods({"load": steps("ab") | {"enabled": False}}) == "GET PUT PUT PUT"

@@ -5,7 +5,7 @@ from copy import deepcopy
 import pytest
 
 from tests.support.azure_backend import IDENTITY
-from tests.support.faults import Scenario, try_faults
+from tests.support.faults import Scenario, try_faults, try_refusals
 
 pytestmark = pytest.mark.parametrize("backend", ["azure"], indirect=True)
 
@@ -32,6 +32,10 @@ def steps(names, sql):
     return {"load": {"steps": [{"name": name, "sql": sql} for name in names]}}
 
 
+def with_credential(jobs):
+    return {key: job | {"credential": {"name": "reporter"}} for key, job in jobs.items()}
+
+
 SCENARIOS = {
     "create": Scenario({}, {}, look=others, sections_after=login("first") | group("a")),
     "update": Scenario(
@@ -40,6 +44,7 @@ SCENARIOS = {
     "delete": Scenario({}, {}, sections_before=login("first") | group("a")),
     "agent": Scenario({}, {}, look=others, sections_before=agent("JA100"), sections_after=agent("JA200")),
     "steps": Scenario(steps("ab", "SELECT 1"), steps("ca", "SELECT 2")),
+    "no-credential": Scenario(with_credential(steps("a", "SELECT 1")), steps("a", "SELECT 1")),
 }
 
 
@@ -48,3 +53,8 @@ def test_a_fault_at_any_request_is_finished_by_the_next_up(quick, backend, wire,
     before = others(backend).keys()
     tally("faults on azure", try_faults(quick, wire, SCENARIOS[name]))
     assert others(backend).keys() == before
+
+
+@pytest.mark.parametrize("name", ["update", "steps", "no-credential"])
+def test_a_lasting_refusal_leaves_the_job_whole(quick, wire, no_pauses, tally, name):
+    tally("lasting refusals on azure", try_refusals(quick, wire, SCENARIOS[name]))

@@ -28,6 +28,7 @@ class AzureBackend(Backend):
     can_rename = False
     has_host = False
     port_setting = "simulatorPort"
+    kinds_that_enable = ()
     plain_job: ClassVar = {**_STEP, "targets": {"name": "shops"}, "schedule": {"every": "day", "at": "02:00"}}
     rejected_by_server: ClassVar = {"targets": {"name": "no_such_group"}}
     field_changes: ClassVar = {
@@ -102,6 +103,19 @@ class AzureBackend(Backend):
 
         with mock.patch.object(self.server, "before", refuse):
             yield lambda: len(calls)
+
+    @contextmanager
+    def refusing_kind(self, kind):
+        sent = []
+
+        def refuse(request):
+            if request.method != "GET":
+                sent.append(f"{request.method} {request.path.split('/')[-2]}")
+                if sent[-1] == kind:
+                    raise ArmError(403, "AuthorizationFailed", "A fault from the test.")
+
+        with mock.patch.object(self.server, "before", refuse):
+            yield sent
 
     @contextmanager
     def trouble(self, name):

@@ -96,7 +96,7 @@ def test_wrong_server_settings(settings, message):
 def test_azure_itself_is_reached_over_tls_with_the_chosen_credential(settings, credential, url):
     with mock.patch("azure.identity", create=True) as identity:
         server = validate(Server, {"agent": AGENT} | settings)
-        sdk, _ = open_sdk(server, credential_for(server), None)
+        sdk, _ = open_sdk(server, credential_for(server), None, None)
     assert sdk._config.credential is getattr(identity, credential).return_value
     assert sdk._config.base_url.rstrip("/") == url
     assert type(sdk._config.authentication_policy).__name__ == "ARMChallengeAuthenticationPolicy"

@@ -73,21 +73,37 @@ class AgentKind(Kind[AgentDefinition, AgentDefinition]):
         agent = desired.definition
         if existing:
             self.check_changeable(differences(self.observe(existing, desired).fields(), agent.fields()))
-        body = _body(client.server, agent, mark)
-        if existing and existing.native.identity and not agent.identity:
-            body["identity"] = {"type": "None"}
-        client.put_agent(body)
+        _put(client, existing, agent, mark)
         return Tracked(desired.tracked.token, ids_of(agent.name))
 
     def set_mark(self, client: Client, existing: Found[AgentDefinition], mark: Mark) -> None:
-        client.put_agent(_body(client.server, existing.native, mark))
+        _put(client, existing, existing.native, mark)
 
     def remove(self, client: Client, existing: Found[AgentDefinition], last: Expected[AgentDefinition]) -> str | None:
         for collection, noun in _CONTENTS.items():
             if left := [each for each in client.all(collection) if not each["name"].startswith(RECEIPT)]:
                 return f"it still has the {noun} '{left[0]['name']}'"
+        if endpoints := client.private_endpoints():
+            return f"it still has the private endpoint '{endpoints[0]['name']}'"
         client.delete_agent()
         return None
+
+
+def _put(client: Client, existing: Found[AgentDefinition] | None, agent: AgentDefinition, mark: Mark | None) -> None:
+    def is_as_wanted(found: Found[AgentDefinition]) -> bool:
+        return (spelled_as(agent, found.native), found.mark) == (agent, mark)
+
+    def is_done(resource: Fields | None) -> bool:
+        return (
+            resource is not None and resource["properties"].get("state") == "Ready" and is_as_wanted(_found(resource))
+        )
+
+    if existing and is_as_wanted(existing):
+        return
+    body = _body(client.server, agent, mark)
+    if existing and existing.native.identity and not agent.identity:
+        body["identity"] = {"type": "None"}
+    client.put_agent(body, is_done)
 
 
 def _region(location: str) -> str:

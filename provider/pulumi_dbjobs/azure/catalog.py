@@ -18,12 +18,17 @@ class Listing(Catalog[NativeT]):
         self._kind = kind
         self._client = client
         self.is_complete = wanted is None
+        self._names = wanted.names if wanted else ()
         listed = client.all(kind.collection) if self.is_complete else []
         self._resources = {each["name"].casefold(): each for each in listed}
         self._found: dict[str, Found[NativeT] | None] = {}
 
     def everything(self) -> list[Found[NativeT]]:
         return [found for each in self._resources.values() if (found := self.by_name(each["name"]))]
+
+    def fetched_besides(self, name: str) -> list[Found[NativeT]]:
+        """A write asks for a second name when it replaces that object."""
+        return [found for each in self._names if each.casefold() != name.casefold() and (found := self.by_name(each))]
 
     def by_id(self, tracked: Tracked, name: str) -> Found[NativeT] | None:
         found = self.by_name(name)

@@ -1,11 +1,12 @@
 """Calls one agent through azure-mgmt-sql, in plain JSON and with errors for DBAs."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from itertools import islice
+from time import sleep
 from typing import Any, Literal
 
 from ..core.errors import DbJobsError, MissingDriver, TryAgain
@@ -16,9 +17,15 @@ from .server import Server
 
 Collection = Literal["jobs", "job_steps", "job_target_groups", "job_credentials"]
 
-AGENT_WAIT_SECONDS = 1800
+_AGENT_WAIT = timedelta(minutes=30)
+_AGENT_POLL_SECONDS = 15
 # Covers the fraction that the Date header drops, so that a run which has just begun is never the next one.
 _CLOCK_MARGIN = timedelta(seconds=2)
+_LONGEST_QUOTA = timedelta(hours=1)
+_TRACK = (
+    "The resource group's activity log says which. To see Azure's reason here, "
+    "give this identity Microsoft.Sql/locations/*/read on the resource group."
+)
 _GRANT = (
     "A credential made in T-SQL needs this in the job database: "
     "GRANT CONTROL ON DATABASE SCOPED CREDENTIAL::[its name] TO jobs_resource_manager. "
@@ -27,6 +34,18 @@ _GRANT = (
 
 
 class TooManyPages(Exception):
+    pass
+
+
+class Overtaken(Exception):
+    """A request was not sent again, as what it says is out of date."""
+
+
+class _Forbidden(DbJobsError):
+    """The identity lacks a right."""
+
+
+class _Invalid(DbJobsError):
     pass
 
 
@@ -47,12 +66,13 @@ class Client:
         self.server = server
         self._agent = server.path[1:]
         self._clock_error = timedelta(0)
+        self._repeat_until: datetime | None = None
+        self._wait_until: datetime | None = None
         with self._explaining():
             self._credential = credential_for(server)
-            self._sdk, self._transport = open_sdk(server, self._credential, self._on_reply)
+            self._sdk, self._transport = open_sdk(server, self._credential, self._on_request, self._on_reply)
         # Signs in now, so that one failure stands for all resources. The agent itself may be still to come.
-        with suppress(_Missing):
-            self.agent()
+        self._agent_if_any()
 
     @property
     def now(self) -> datetime:
@@ -111,6 +131,11 @@ class Client:
         with self._explaining():
             getattr(self._sdk, collection).delete(*self._under_agent(*names))
 
+    def check_delete(self, collection: Collection, *names: str) -> None:
+        """Deletes what does not exist, which fails if a role or a lock forbids deleting."""
+        with suppress(_Missing, _Invalid):
+            self.delete(collection, *names)
+
     def agents(self) -> list[Fields]:
         with self._explaining():
             return [_plain(each) for each in self._sdk.job_agents.list_by_server(*self._agent[:2])]
@@ -119,34 +144,83 @@ class Client:
         with self._explaining():
             return _plain(self._sdk.job_agents.get(*self._agent))
 
-    def put_agent(self, body: Fields) -> None:
+    def private_endpoints(self) -> list[Fields]:
         with self._explaining():
-            _finish(self._sdk.job_agents.begin_create_or_update(*self._agent, body))
+            return [_plain(each) for each in self._sdk.job_private_endpoints.list_by_agent(*self._agent)]
+
+    def put_agent(self, body: Fields, is_done: Callable[[Fields | None], bool]) -> None:
+        with self._explaining():
+            operation = self._sdk.job_agents.begin_create_or_update(*self._agent, body)
+        self._finish(operation, is_done)
 
     def delete_agent(self) -> None:
         with self._explaining():
-            _finish(self._sdk.job_agents.begin_delete(*self._agent))
+            operation = self._sdk.job_agents.begin_delete(*self._agent)
+        self._finish(operation, lambda agent: agent is None)
 
     def database_token(self) -> str:
         with self._explaining():
             return self._credential.get_token(self.server.sql_scope).token
+
+    @contextmanager
+    def not_repeating_after(self, time: datetime | None) -> Iterator[None]:
+        """From that time on, raises `Overtaken` where the SDK would send a request again."""
+        self._repeat_until = time
+        try:
+            yield
+        finally:
+            self._repeat_until = None
+
+    @contextmanager
+    def waiting_out_quotas(self) -> Iterator[None]:
+        """To give up on an hourly quota would leave a job half changed, as it would refuse the undo too."""
+        self._wait_until = self.now + _LONGEST_QUOTA
+        try:
+            yield
+        finally:
+            self._wait_until = None
 
     def close(self) -> None:
         # Drops the sockets but stays usable, as a refresh's catalog goes on reading steps through its client.
         if self._transport.session:
             self._transport.session.close()
 
+    def _finish(self, operation: Any, is_done: Callable[[Fields | None], bool]) -> None:
+        deadline = self.now + _AGENT_WAIT
+        try:
+            with self._explaining():
+                operation.wait(_AGENT_WAIT.total_seconds())
+        except _Forbidden:
+            # The operation's status lies under the resource group, but the agent itself shows when it is done.
+            while not is_done(self._agent_if_any()):
+                if self.now > deadline:
+                    raise DbJobsError(f"the change to the agent has failed or is not done yet. {_TRACK}") from None
+                sleep(_AGENT_POLL_SECONDS)
+        if not operation.done():
+            raise DbJobsError(
+                "Azure is still working on the agent. When the portal shows it done, run `pulumi up` again."
+            )
+
+    def _agent_if_any(self) -> Fields | None:
+        with suppress(_Missing):
+            return self.agent()
+        return None
+
     def _under_agent(self, *names: str) -> Any:
         for name in names:
-            if not is_addressable(name):
-                raise DbJobsError(f"the name '{name}' cannot be reached through Azure's API. Rename it in T-SQL.")
+            check_addressable(name)
         return *self._agent, *names
+
+    def _on_request(self, request: Any) -> None:
+        if request.context.get("was_sent") and self._repeat_until and self.now >= self._repeat_until:
+            raise Overtaken
+        request.context["was_sent"] = True
 
     def _on_reply(self, reply: Any) -> None:
         headers = reply.http_response.headers
         with suppress(KeyError, TypeError, ValueError):
             self._clock_error = parsedate_to_datetime(headers["Date"]) - datetime.now(UTC)
-        pace(headers)
+        pace(headers, self._wait_until - self.now if self._wait_until else timedelta(0))
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -171,6 +245,11 @@ class Client:
             raise DbJobsError(f"cannot connect to Azure: {_gist(error.message)}. {advice}") from None
 
 
+def check_addressable(name: str) -> None:
+    if not is_addressable(name):
+        raise DbJobsError(f"the name '{name}' cannot be reached through Azure's API. Rename it in T-SQL.")
+
+
 def _gist(text: str) -> str:
     """One short line: azure-identity reports on each link of its chain."""
     return textwrap.shorten(text, 300, placeholder=" [more]").rstrip(".")
@@ -186,16 +265,13 @@ def _explained(status: int | None, code: str, text: str) -> DbJobsError:
         error = _NotFound if code == "ResourceNotFound" else _Missing
         return error(f"{message} Check the server entry's `agent`, and that this agent exists.")
     if status == 403:
-        return DbJobsError(f"{message} Give this identity a role with Microsoft.Sql/servers/jobAgents/* on the server.")
+        return _Forbidden(f"{message} Give this identity a role with Microsoft.Sql/servers/jobAgents/* on the server.")
     if status == 429:
-        return DbJobsError(f"{message} Azure is still throttling after several waits; try again later.")
-    return DbJobsError(message)
-
-
-def _finish(operation: Any) -> None:
-    operation.wait(AGENT_WAIT_SECONDS)
-    if not operation.done():
-        raise DbJobsError("Azure is still working on the agent. When the portal shows it done, run `pulumi up` again.")
+        return DbJobsError(
+            f"{message} Azure is still throttling after several waits; try again later. "
+            "Outside the public cloud, its quotas are by the hour."
+        )
+    return _Invalid(message) if status == 400 else DbJobsError(message)
 
 
 def _plain(model: Any) -> Fields:

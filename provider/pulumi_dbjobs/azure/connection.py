@@ -25,7 +25,7 @@ class _SimulatorCredential:
 
 
 def open_sdk(
-    server: Server, credential: TokenCredential, on_reply: Any
+    server: Server, credential: TokenCredential, on_request: Any, on_reply: Any
 ) -> tuple[SqlManagementClient, RequestsTransport]:
     transport = RequestsTransport(
         connection_timeout=CONNECT_TIMEOUT_SECONDS,
@@ -43,11 +43,10 @@ def open_sdk(
         }
     else:
         route = {"cloud_setting": _CLOUDS[server.cloud][0]}
-    # The SDK waits as long as Retry-After says, which `pace` bounds. Every call that we make can safely be repeated.
+    # The SDK waits as long as Retry-After says, which `pace` bounds. `on_request` may forbid a repeat.
     retries: dict[str, Any] = {"retry_status": 8, "retry_backoff_max": 5}
-    sdk = SqlManagementClient(
-        credential, server.path.subscription, transport=transport, raw_response_hook=on_reply, **retries, **route
-    )
+    hooks = {"raw_request_hook": on_request, "raw_response_hook": on_reply}
+    sdk = SqlManagementClient(credential, server.path.subscription, transport=transport, **hooks, **retries, **route)
     return sdk, transport
 
 

@@ -78,9 +78,9 @@ class CredentialKind(ChildKind[CredentialDefinition, Fields]):
 
 def _leave_receipt(client: Client, credential: str, stack: str) -> None:
     ours, present = receipt_name(credential, stack), receipts_of(client, credential)
-    _drop_receipts(client, [receipt for receipt in present if receipt != ours])
     if ours not in present:
         client.put("job_target_groups", ours, properties={"members": []})
+    _drop_receipts(client, [receipt for receipt in present if receipt != ours])
 
 
 def _drop_receipts(client: Client, receipts: list[str]) -> None:

@@ -10,8 +10,9 @@ from ..core.importer import Importer, Need, Values
 from ..core.platform import Fields, Found
 from ..schedule.intervals import duration_text
 from ..schedule.rules import ORIGIN
+from .agent_job import AgentJob
 from .group_kind import GroupKind
-from .job_kind import AgentJob, fetch_all_steps
+from .job_kind import fetch_all_steps
 from .limits import NOT_IN_JOB, checked_name
 from .schedules import from_timing
 from .specs import TargetGroup

@@ -12,11 +12,13 @@ from ..core.mark import Mark
 from ..core.operations import Activity, Finding, LiveJob, Operations, Run, RunFilter, Scripted, Started
 from ..core.platform import Found
 from ..schedule import Schedule
+from .agent_job import AgentJob
 from .catalog import Listing
 from .client import Client
 from .history import active_runs, count_runs, newest_runs
 from .job_database import purge_history
-from .job_kind import AgentJob, has_a_live_schedule, put_switch, timing_of
+from .job_kind import has_a_live_schedule, timing_of
+from .job_writer import put_switch
 from .pacing import several_at_once
 from .runs import parts_of, run_of
 from .schedules import from_timing

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, MutableMapping
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -19,10 +20,11 @@ _lock = threading.Lock()
 _next_turn = dict.fromkeys(_REFILLS_PER_SECOND, 0.0)
 
 
-def pace(headers: MutableMapping[str, str]) -> None:
+def pace(headers: MutableMapping[str, str], patience: timedelta) -> None:
     """Takes each reply's headers, before the SDK decides on a retry."""
-    if (asked := headers.get("Retry-After")) and not (asked.isdigit() and int(asked) <= LONGEST_WAIT_SECONDS):
-        headers["Retry-After"] = str(LONGEST_WAIT_SECONDS)
+    if asked := headers.get("Retry-After"):
+        longest = max(LONGEST_WAIT_SECONDS, int(patience.total_seconds()))
+        headers["Retry-After"] = str(min(int(asked), longest) if asked.isdigit() else LONGEST_WAIT_SECONDS)
     for quota, rate in _REFILLS_PER_SECOND.items():
         left = headers.get(f"x-ms-ratelimit-remaining-subscription-{quota}", "")
         if left.isdigit() and int(left) < _LOW_QUOTA:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
 from urllib.parse import quote
 
@@ -30,15 +31,27 @@ class _Recorder:
     def by_name(self, name: str) -> None:
         return None
 
+    def fetched_besides(self, name: str) -> list[None]:
+        return []
+
+    def not_repeating_after(self, time: datetime | None) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def waiting_out_quotas(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
     def all(self, collection: Collection) -> list[Fields]:
         return []
 
     def put(self, collection: Collection, *names: str, properties: Fields) -> Fields:
         path = "".join(f"/{part}/{quote(name)}" for part, name in zip(_SEGMENTS[collection], names, strict=True))
-        self.put_agent({"properties": properties}, path)
+        self._record(path, {"properties": properties})
         return {"properties": properties}
 
-    def put_agent(self, body: Fields, path: str = "") -> None:
+    def put_agent(self, body: Fields, is_done: object) -> None:
+        self._record("", body)
+
+    def _record(self, path: str, body: Fields) -> None:
         text = json.dumps(body, indent=2, ensure_ascii=False)
         self.calls.append(f"PUT {quote(self.server.agent)}{path}?api-version=2025-01-01\n{text}")
 

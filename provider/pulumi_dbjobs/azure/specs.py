@@ -103,7 +103,8 @@ class Step(StepSpec):
     credential: CredentialReference = None
     """The login that runs the step; by default the job's."""
     timeout: Duration = timedelta(hours=12)
-    """How long the step may take; by default 12 hours."""
+    """How long the step may take; by default 12 hours. Azure may count it from the job's start, so allow for the
+    steps before it."""
     retries: Annotated[int, Field(ge=0, lt=2**31)] = 0
     """Further tries after a failure."""
     retry_delay: Duration = timedelta(seconds=1)

@@ -1,7 +1,7 @@
 """Azure's own form of a schedule: a first run, one interval and an end, all in UTC."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Self
 
@@ -74,19 +74,20 @@ class Timing:
             schedule["endTime"] = _text(self.end + timedelta(seconds=59))
         return schedule
 
-    def wire_from(self, now: datetime, *, enabled: bool) -> Fields:
-        """Azure makes up for a start in the past at once, so this starts at the next run, and is off without one."""
-        upcoming = self.next_run(now)
-        return replace(self, start=upcoming or self.start).wire(enabled=enabled and upcoming is not None)
-
     def next_run(self, now: datetime) -> datetime | None:
         run = self.start
         if run <= now and self.interval:
             try:
-                run = self._first_repeat_after(now, self.interval)
+                run = self._repeat(self._repeats_until(now, self.interval) + 1, self.interval)
             except (OverflowError, ValueError):  # It is beyond the year 9999.
                 return None
         return run if now < run <= (self.end or run) else None
+
+    def last_run(self, now: datetime) -> datetime | None:
+        until = min(now, self.end or now)
+        if until < self.start or self == Timing():
+            return None
+        return self._repeat(self._repeats_until(until, self.interval), self.interval) if self.interval else self.start
 
     def has_same_runs(self, other: "Timing", now: datetime) -> bool:
         """From now on. Each write moves the start along, so the starts themselves differ."""
@@ -94,13 +95,16 @@ class Timing:
             return self == other
         return (self.interval, self.end, self.next_run(now)) == (other.interval, other.end, other.next_run(now))
 
-    def _first_repeat_after(self, now: datetime, interval: Interval) -> datetime:
+    def _repeats_until(self, now: datetime, interval: Interval) -> int:
         if interval.unit != "month":
-            step = timedelta(seconds=interval.seconds)
-            return self.start + ((now - self.start) // step + 1) * step
-        months = ((now.year - self.start.year) * 12 + now.month - self.start.month) // interval.count * interval.count
-        run = self.start + relativedelta(months=months)
-        return run if run > now else self.start + relativedelta(months=months + interval.count)
+            return (now - self.start) // timedelta(seconds=interval.seconds)
+        count = ((now.year - self.start.year) * 12 + now.month - self.start.month) // interval.count
+        return count if self._repeat(count, interval) <= now else count - 1
+
+    def _repeat(self, number: int, interval: Interval) -> datetime:
+        if interval.unit == "month":
+            return self.start + relativedelta(months=number * interval.count)
+        return self.start + number * timedelta(seconds=interval.seconds)
 
 
 def _parse_interval(text: str) -> Interval:

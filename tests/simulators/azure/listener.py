@@ -1,11 +1,13 @@
 """Serves the simulator on one loopback port: HTTP, with request quotas and a hook for faults, and TDS."""
 
 import json
+import math
 import socket
 import tempfile
 import threading
 import time
 from contextlib import suppress
+from datetime import timedelta
 from email.utils import format_datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -22,6 +24,7 @@ from tests.simulators.tds.tls import Certificates
 
 QUOTAS = {"reads": (250, 25), "writes": (200, 10), "deletes": (200, 10)}
 """Each bucket's size, and its refill per second."""
+HOURLY_WRITES = 1200
 _TLS_HANDSHAKE = b"\x16"
 
 
@@ -47,6 +50,9 @@ class AzureSimulator:
         self.databases = JobDatabases(self.service, self.lock, self.journal.log_text)
         self.requests = []
         self.throttled = 0
+        self.hourly_writes = None
+        """Outside the public cloud: how many are left until `next_hour`."""
+        self.next_hour = None
         self.before = self.after = lambda request: None
         """Called around each request. They may raise `ArmError`."""
         self.refill()
@@ -92,7 +98,19 @@ class AzureSimulator:
         self.service.tick()
         return status, content, headers | more | {"Date": format_datetime(self.service.now, usegmt=True)}
 
+    def _charge_by_the_hour(self):
+        now = self.service.now
+        if now >= self.next_hour:
+            self.hourly_writes, self.next_hour = HOURLY_WRITES, now + timedelta(hours=1)
+        if not self.hourly_writes:
+            wait = {"Retry-After": str(math.ceil((self.next_hour - now).total_seconds()))}
+            raise ArmError(429, "SubscriptionRequestsThrottled", "Too many requests.", wait)
+        self.hourly_writes -= 1
+        return {"x-ms-ratelimit-remaining-subscription-writes": str(self.hourly_writes)}
+
     def _charge(self, quota):
+        if quota == "writes" and self.next_hour:
+            return self._charge_by_the_hour()
         (size, rate), (left, since), now = QUOTAS[quota], self.buckets[quota], time.monotonic()
         left = min(size, left + (now - since) * rate)
         if left < 1:

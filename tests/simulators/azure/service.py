@@ -13,7 +13,7 @@ from tests.simulators.azure.tree import Node
 _PATH = re.compile(r"(/subscriptions/[^/]+/resourceGroups/[^/]+/providers/Microsoft.Sql)/(servers|locations)/(.+)")
 _CHILDREN = {
     "servers": {"jobAgents"},
-    "jobAgents": {"credentials", "targetGroups", "jobs", "executions"},
+    "jobAgents": {"credentials", "targetGroups", "jobs", "executions", "privateEndpoints"},
     "jobs": {"steps", "executions"},
     "executions": {"steps", "targets"},
     "steps": {"targets"},
@@ -35,6 +35,9 @@ class Service:
         """The real order is undocumented."""
         self.rows_listed = 0
         self.clock_offset = timedelta(0)
+        self.agent_takes = timedelta(0)
+        """To be made, changed or deleted. In the recording, that took one to two minutes."""
+        self.has_right_on_resource_group = True
         self._operations = {}
         self._polled = False
 
@@ -49,7 +52,9 @@ class Service:
     def tick(self):
         now = self.now
         for server in self.servers.values():
-            for agent in server.all("jobAgents"):
+            for agent in list(server.all("jobAgents")):
+                if agent.hidden.get("busyUntil", datetime.max.replace(tzinfo=UTC)) <= now:
+                    _settle(agent)
                 for job in agent.all("jobs"):
                     scheduler.tick(job, now)
 
@@ -85,8 +90,10 @@ class Service:
                 return 200, self._child(node, collection, name, is_parent=False).json(), {}
             case "PUT" | "DELETE", [collection, name] if collection in writes.PUTS and "executions" not in collections:
                 self._listed(node, collection)
-                status, reply = _put(node, collections, name, body) if method == "PUT" else _delete(node, *names)
-                return self._accept(provider, method) if collection == "jobAgents" else (status, reply, {})
+                if collection == "jobAgents":
+                    self._change_agent(node, collections, name, body)
+                    return self._accept(provider, method)
+                return *(_put(node, collections, name, body) if method == "PUT" else _delete(node, *names)), {}
         raise unsupported(f"{method} {url}")
 
     def _child(self, node, collection, name, is_parent=True):
@@ -118,6 +125,14 @@ class Service:
             page["nextLink"] = f"{self.base_url}{path}?{urlencode(query | {'$skip': end})}"
         return page
 
+    def _change_agent(self, server, collections, name, body):
+        status, _ = _put(server, collections, name, body) if body else (None, None)
+        if agent := server.find("jobAgents", name):
+            agent.properties["state"] = {201: "Creating", 200: "Updating", None: "Deleting"}[status]
+            agent.hidden["busyUntil"] = self.now + self.agent_takes
+            if not self.agent_takes:
+                _settle(agent)
+
     def _accept(self, provider, method):
         name, started = str(uuid4()), self.now.isoformat()
         self._operations[name] = started
@@ -131,10 +146,20 @@ class Service:
 
     def _poll(self, name):
         """The first poll of the first operation finds it unfinished, as in the recording."""
+        if not self.has_right_on_resource_group:
+            action = "Microsoft.Sql/locations/jobAgentAzureAsyncOperation/read"
+            raise ArmError(403, "AuthorizationFailed", f"The client may not perform action '{action}'.")
         if name not in self._operations:
             raise not_found("Microsoft.Sql/locations/jobAgentAzureAsyncOperation", name)
         status, self._polled = "Succeeded" if self._polled else "InProgress", True
         return 200, {"name": name, "status": status, "startTime": self._operations[name]}, {"Retry-After": "0"}
+
+
+def _settle(agent):
+    del agent.hidden["busyUntil"]
+    if agent.properties["state"] == "Deleting":
+        agent.remove()
+    agent.properties["state"] = "Ready"
 
 
 def _put(parent, collections, name, body):

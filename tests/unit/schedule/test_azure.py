@@ -18,6 +18,8 @@ DAILY = {"every": "day", "at": "03:00"}
 def assert_same_runs(schedule, timing):
     found, now = [], NOW
     while len(found) < 40 and (now := timing.next_run(now)):
+        assert timing.last_run(now) == now
+        assert not found or timing.last_run(now - timedelta(seconds=1)) == found[-1]
         found.append(now)
     assert found == list(islice(runs(schedule, NOW, UTC), 40))
     assert found == list(islice(runs(from_timing(timing), NOW, UTC), 40))
@@ -48,8 +50,7 @@ def assert_same_runs(schedule, timing):
 )
 def test_a_schedule_is_sent_from_its_next_run(keys, interval, start):
     timing = to_timing(Schedule(**keys))
-    sent = timing.wire_from(NOW, enabled=True)
-    assert (sent.get("interval"), sent["startTime"][5:16], sent["enabled"]) == (interval, start, True)
+    assert (timing.wire(enabled=True).get("interval"), f"{timing.next_run(NOW):%m-%dT%H:%M}") == (interval, start)
     assert_same_runs(Schedule(**keys), timing)
 
 
@@ -105,7 +106,8 @@ def test_intervals_are_compared_by_length_and_months_apart():
         read("P1M1D")
 
 
-def test_a_schedule_with_no_run_ahead_is_sent_disabled():
-    last = to_timing(Schedule(**DAILY, end="2031-03-04 03:00"))
-    assert last.wire_from(NOW, enabled=True)["endTime"] == "2031-03-04T03:00:59Z"
-    assert [last.wire_from(NOW + timedelta(days=days), enabled=True)["enabled"] for days in (0, 1)] == [True, False]
+def test_a_run_on_the_very_end_is_the_last():
+    timing = to_timing(Schedule(**DAILY, end="2031-03-04 03:00"))
+    assert timing.wire(enabled=True)["endTime"] == "2031-03-04T03:00:59Z"
+    assert timing.last_run(NOW + timedelta(days=9)) == timing.next_run(NOW)
+    assert timing.next_run(NOW + timedelta(days=1)) is None
