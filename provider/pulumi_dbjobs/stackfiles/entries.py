@@ -12,6 +12,7 @@ from ..core.specs import listed
 from ..core.text import MAX_FILE_BYTES, suggest
 from .config import StackConfig
 from .document import Document, read_document
+from .environments import Environments
 from .limits import Tally, count_values
 from .problems import KeyPath, Place, Problems
 from .project import YAML_SUFFIXES, Project
@@ -42,7 +43,7 @@ class Entry:
 
 def read_entries(project: Project, config: StackConfig, problems: Problems) -> dict[tuple[str, str], Entry]:
     sections = {each.section for server in config.servers.values() for each in server.platform.declarables}
-    environments = project.environments | {config.settings.environment}
+    environments = Environments(project, config)
     entries: dict[tuple[str, str], Entry] = {}
     whole, counted = config.place("systemName"), dict[int, int]()
     copies, all_values = Tally.of_entries(whole), Tally.of_values(whole)
@@ -57,7 +58,7 @@ def read_entries(project: Project, config: StackConfig, problems: Problems) -> d
             layers = [(("defaults",), document.root.get("defaults") or {})] if section == JOBS else []
             with problems.gathering(document.place):
                 for path, layer in [*layers, ((section, key), values)]:
-                    _apply(entry, path, layer, config.settings.environment, environments)
+                    _apply(entry, path, layer, environments)
                 entries[section, key] = entry
             servers = _copies_of(entry, config.settings.environment)
             copies.add(servers)
@@ -158,22 +159,23 @@ def _declarations(document: Document, sections: Collection[str], problems: Probl
             yield from ((section, key, values) for key, values in content.items())
 
 
-def _apply(entry: Entry, path: KeyPath, layer: Any, environment: str, environments: Collection[str]) -> None:
+def _apply(entry: Entry, path: KeyPath, layer: Any, environments: Environments) -> None:
     """Lays a mapping, and then its override for this environment, over the entry."""
     values = dict(_mapping(layer, path))
     overrides = _mapping(values.pop("environments", None) or {}, (*path, "environments"))
-    _overlay(entry, path, values, environments)
+    layers, names = {path: values}, dict[KeyPath, str]()
     for name, override in overrides.items():
-        override_path = (*path, "environments", name)
-        _check_environment(name, environments, override_path)
+        names[override_path := (*path, "environments", name)] = name
         override = _mapping(override or {}, override_path)
-        if name == environment:
-            _overlay(entry, override_path, override, environments)
+        if name == environments.own:
+            layers[override_path] = override
+    for at, own in layers.items():
+        names |= {(*at, "onlyIn", index): str(name) for index, name in enumerate(listed(own.get("onlyIn")))}
+        _overlay(entry, at, own)
+    environments.check(names)
 
 
-def _overlay(entry: Entry, path: KeyPath, values: dict[str, Any], environments: Collection[str]) -> None:
-    for index, name in enumerate(listed(values.get("onlyIn"))):
-        _check_environment(str(name), environments, (*path, "onlyIn", index))
+def _overlay(entry: Entry, path: KeyPath, values: dict[str, Any]) -> None:
     if any(values.get(key) is not None for key in _WHAT_TO_RUN):
         entry.values = {key: value for key, value in entry.values.items() if key not in _WHAT_TO_RUN}
     entry.values |= values
@@ -184,8 +186,3 @@ def _mapping(value: Any, path: KeyPath) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise Refused("should be a mapping of keys to values", *path)
     return value
-
-
-def _check_environment(name: str, environments: Collection[str], path: KeyPath) -> None:
-    if name not in environments:
-        raise Refused(f"no stack declares the environment '{name}'{suggest(name, environments)}", *path)
