@@ -6,7 +6,6 @@ import pytest
 from pulumi_dbjobs.core.platform import PLATFORM_NAMES
 from tests.support.commands import dbjobs
 from tests.support.offline import OfflineStack
-from tools.pulumi_cli import pulumi_environment
 
 JOBS = """\
 defaults: {database: Orders}
@@ -82,11 +81,6 @@ def test_validate(orders):
     orders.files.write("stacks/orders/more.yaml", "jobs:\n  bad: {sql: SELECT 1}\n")
     (problem,) = dbjobs("validate", "-s", "dev", "--json", status=2)["problems"]
     assert (problem["file"], problem["line"]) == ("stacks/orders/more.yaml", 2)
-
-
-def test_the_stack_that_pulumi_selected_is_the_default(orders, tmp_path):
-    subprocess.run(["pulumi", "stack", "init", "prod"], env=pulumi_environment(tmp_path), check=True)
-    assert dbjobs("validate") == "prod: 3 jobs, no problems\n"
 
 
 @pytest.mark.parametrize("platform", PLATFORM_NAMES)

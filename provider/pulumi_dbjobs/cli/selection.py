@@ -8,6 +8,7 @@ from ..core.errors import DbJobsError
 from ..core.text import suggest
 from ..stackfiles.plan import Declaration, Plan, plan_from_files
 from ..stackfiles.project import Project
+from ..stackfiles.workspace import selected_stack
 
 T = TypeVar("T")
 
@@ -26,7 +27,7 @@ def chosen_stacks(project: Project, stack: str | None, every: bool = False) -> l
     """Every one if asked; else the one given, the one selected, or the only one."""
     if every and stack:
         raise DbJobsError("give -s or --all, not both")
-    if not every and (stack := stack or project.selected_stack()):
+    if not every and (stack := stack or selected_stack(project)):
         return [stack]
     if not project.stack_files:
         raise DbJobsError("this project has no stacks; add one with `dbjobs init`")

@@ -7,6 +7,7 @@ import typer
 from ..stackfiles.plan import plan_from_files
 from ..stackfiles.problems import BadFiles, Problem
 from ..stackfiles.project import Project
+from ..stackfiles.workspace import UnclearSelection, selected_stack
 from .output import ERROR, counted, show, show_json
 from .selection import chosen_stacks
 
@@ -14,7 +15,7 @@ from .selection import chosen_stacks
 def validate_stacks(stack: str | None, every: bool, *, as_json: bool) -> None:
     project = Project.around(Path.cwd())
     problems: list[tuple[str, Problem]] = []
-    for name in chosen_stacks(project, stack, every or not (stack or project.selected_stack())):
+    for name in chosen_stacks(project, stack, every or not (stack or _has_selection(project))):
         try:
             jobs = len(plan_from_files(project, name).jobs)
             report = f"{name}: {counted(jobs, 'job')}, no problems"
@@ -31,3 +32,10 @@ def validate_stacks(stack: str | None, every: bool, *, as_json: bool) -> None:
         show_json({"valid": not problems, "problems": rows})
     if problems:
         raise typer.Exit(ERROR)
+
+
+def _has_selection(project: Project) -> bool:
+    try:
+        return selected_stack(project) is not None
+    except UnclearSelection:
+        return False

@@ -1,8 +1,5 @@
 """Finds a Pulumi project's stacks on disk, with no backend or passphrase."""
 
-import hashlib
-import json
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,6 +24,7 @@ class Project:
     file: Path
     name: str
     stacks_folder: Path
+    backend_url: str | None = None
 
     @classmethod
     def nearest(cls, start: Path) -> "Project | None":
@@ -35,7 +33,9 @@ class Project:
                 settings = read_document(file).root
                 if not isinstance(settings, dict) or not settings.get("name"):
                     raise DbJobsError(f"{file} needs a `name`")
-                return cls(file, str(settings["name"]), file.parent / str(settings.get("stackConfigDir") or ""))
+                stacks_folder = file.parent / str(settings.get("stackConfigDir") or "")
+                backend_url = backend.get("url") if isinstance(backend := settings.get("backend"), dict) else None
+                return cls(file, str(settings["name"]), stacks_folder, backend_url)
         return None
 
     @classmethod
@@ -87,13 +87,3 @@ class Project:
         if (file := self.stack_files[stack]).suffix != self.file.suffix:
             raise BadFiles(Problem(Place(file), f"Pulumi does not read it; rename it to {file.stem}{self.file.suffix}"))
         return file
-
-    def selected_stack(self) -> str | None:
-        """What `pulumi stack select` last chose. Asking Pulumi itself would need its backend."""
-        home = Path(os.environ.get("PULUMI_HOME") or Path.home() / ".pulumi")
-        digest = hashlib.sha1(str(self.file).encode(), usedforsecurity=False).hexdigest()
-        selected = os.environ.get("PULUMI_STACK")
-        with suppress(OSError, ValueError):
-            workspace = home / "workspaces" / f"{self.name}-{digest}-workspace.json"
-            selected = selected or json.loads(workspace.read_bytes()).get("stack")
-        return selected
