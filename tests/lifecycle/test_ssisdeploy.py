@@ -1,27 +1,20 @@
 """`dbjobs import --ssisdeploy`."""
 
 import json
-import os
 import re
-from pathlib import Path
 
 import pytest
 
 from tests.support.commands import dbjobs
 from tests.support.in_process import InProcessStack
+from tests.support.outside_data import needs, outside_path
 from tests.support.saving import SAVES
 from tests.support.sqlserver_backend import SqlServerBackend
 
+THEIR_FILES = str(outside_path("ssisdeploy"))
 IDS = {"SystemName": "Shop", "SubsystemName": "Load", "EnvironmentName": "Prod"}
 JOB = IDS | {"JobStartType": "Scheduled", "JobCodeText": "EXEC dbo.Load", "JobCodeDatabase": "Shop"}
 SCHEDULE = IDS | {"ScheduleType": "Weekly", "DaysOfTheWeek": "MON,WED", "JobStartTime": "2:30", "Enabled": "True"}
-
-
-@pytest.fixture
-def their_files():
-    if "DBJOBS_VECTORS" not in os.environ:
-        pytest.skip("DBJOBS_VECTORS does not name the folder of reference data")
-    return str(Path(os.environ["DBJOBS_VECTORS"], "ssisdeploy"))
 
 
 @pytest.fixture
@@ -43,13 +36,14 @@ def deploy_all(files, agent, names=()):
     return stacks
 
 
-def test_the_tools_own_files_deploy_and_adopt_its_jobs(files, agent, their_files):
+@needs("ssisdeploy")
+def test_the_tools_own_files_deploy_and_adopt_its_jobs(files, agent):
     deployed = "SCHEDULED-SalesProcessing-_MasterSalesProcessing-GeneralOperation (Managed)"
     manual = "MANUAL-DayAnalysis-_MasterDayAnalysis-GeneralOperation (Managed)"
     agent.create_by_hand(deployed)
     old_id = agent.ids()[deployed]
 
-    output = dbjobs("import", "--ssisdeploy", their_files, "--operator", "On call")
+    output = dbjobs("import", "--ssisdeploy", THEIR_FILES, "--operator", "On call")
 
     assert f"{manual} is Manual but has a schedule" in output
     stacks = deploy_all(files, agent)
@@ -61,11 +55,12 @@ def test_the_tools_own_files_deploy_and_adopt_its_jobs(files, agent, their_files
     assert sum(file.read_text().count("# Depends on") for file in files.folder.glob("stacks/*/*.yaml")) == 6
     for stack in stacks:
         stack.assert_settled()
-    assert "nothing was written" in dbjobs("import", "--ssisdeploy", their_files, status=2)
+    assert "nothing was written" in dbjobs("import", "--ssisdeploy", THEIR_FILES, status=2)
 
 
-def test_dependencies_are_enforced_on_request(files, agent, their_files):
-    output = dbjobs("import", "--ssisdeploy", their_files, "--enforce-dependencies")
+@needs("ssisdeploy")
+def test_dependencies_are_enforced_on_request(files, agent):
+    output = dbjobs("import", "--ssisdeploy", THEIR_FILES, "--enforce-dependencies")
     stacks = deploy_all(files, agent, re.search("in this order: (.*)", output)[1].split(", "))
     assert sum(len(state.get("after", ())) for stack in stacks for _, state in stack.resources.values()) == 6
     assert len(agent.steps("SCHEDULED-SalesProcessing-_MasterSalesProcessing-GeneralOperation (Managed)")) == 2

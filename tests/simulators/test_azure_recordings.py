@@ -1,26 +1,19 @@
 """The simulator against the real service's recorded replies, and its refusal of what it does not know."""
 
 import json
-import os
 import re
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
 from tests.simulators.azure import scheduler
+from tests.simulators.azure.bodies import SCHEMAS
 from tests.simulators.azure.errors import ArmError
 from tests.simulators.azure.service import Service
-from tests.support.azure_backend import AGENT
+from tests.support.azure_backend import AGENT, IDENTITY
+from tests.support.outside_data import needs, vectors
 
 GUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-
-
-def scenarios():
-    if not (folder := os.environ.get("DBJOBS_VECTORS")):
-        return [pytest.param(None, marks=pytest.mark.skip(reason="set DBJOBS_VECTORS to the folder of recordings"))]
-    recorded = json.loads(Path(folder, "azure/recorded-exchanges.json").read_text(encoding="utf-8"))
-    return [pytest.param(each, id=each["name"]) for each in recorded["scenarios"]]
 
 
 def comparable(value, key="", is_schedule=False):
@@ -64,11 +57,11 @@ def set_the_scene(service, scenario):
         scheduler.start(node.find("jobAgents", agent_name).find("jobs", job), service.now, last)
 
 
-@pytest.mark.parametrize("scenario", scenarios())
-def test_azure_simulator_gives_the_recorded_replies(scenario):
+@vectors("azure/recorded-exchanges.json", under="scenarios", named_by="name")
+def test_azure_simulator_gives_the_recorded_replies(case):
     service, ours = Service(), {}
-    set_the_scene(service, scenario)
-    for exchange in scenario["exchanges"]:
+    set_the_scene(service, case)
+    for exchange in case["exchanges"]:
         if '"lifecycle": "Created"' not in json.dumps(exchange["response"]) and "/executions/" in exchange["path"]:
             for _ in range(2 if exchange["method"] == "GET" else 0):
                 service.tick()
@@ -86,6 +79,23 @@ def test_azure_simulator_gives_the_recorded_replies(scenario):
         )
         mine = GUID.findall(json.dumps([reply, headers.get("Azure-AsyncOperation")], sort_keys=True))
         ours.update(zip(theirs, mine, strict=True))
+
+
+@needs(SCHEMAS)
+@pytest.mark.parametrize("backend", ["azure"], indirect=True)
+def test_request_bodies_fit_the_published_schemas(quick, backend):
+    """With them at hand, the simulator checks the bodies of every other test too."""
+    with pytest.raises(ArmError, match=r"\$.properties.schedule.enabled"):
+        backend.put("jobs/a", schedule={"enabled": "yes"})
+    members = [{"server": "a"}, {"server": "a", "pool": "p"}, {"server": "a", "database": "d", "shardMap": "m"}]
+    quick.declare(
+        backend.field_changes,
+        agents={"main": {"database": "jobs", "location": "westeurope", "identity": IDENTITY, "adopt": True}},
+        credentials={"login": {"username": "u", "password": "p"}},
+        targetGroups={"all": {"credential": "login", "include": members, "exclude": {"server": "a", "database": "d"}}},
+    ).up()
+    written = {request.path.split("/")[-2] for request in backend.server.requests if request.body}
+    assert written == {"jobAgents", "credentials", "targetGroups", "jobs", "steps"}
 
 
 @pytest.mark.parametrize(

@@ -1,25 +1,16 @@
 """msdb's procedures for schedules, and what Agent does to spent ones."""
 
-import json
-import os
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
 from tests.simulators.sqlserver import SqlServerSimulator
 from tests.simulators.sqlserver.client import DRIVERS, Client
+from tests.support.outside_data import vectors
 
+FILE = "sqlserver-schedules.json"
 DAILY = {"freq_type": 4, "freq_interval": 1}
 UID = "0E984725-C51C-4BF4-9960-E1C80E27ABA0"
-
-
-def vectors(*kinds):
-    folder = os.environ.get("DBJOBS_VECTORS")
-    if not folder:
-        return [pytest.param(None, marks=pytest.mark.skip(reason="DBJOBS_VECTORS does not name the vectors folder"))]
-    cases = json.loads(Path(folder, "sqlserver-schedules.json").read_text())["cases"]
-    return [pytest.param(case, id=case["id"]) for case in cases if case["kind"] in kinds]
 
 
 @pytest.fixture(params=DRIVERS)
@@ -35,13 +26,13 @@ def add_jobs_sharing_a_schedule(sa):
         sa.call("sp_attach_schedule", job_name=name, schedule_name="shared")
 
 
-@pytest.mark.parametrize("case", vectors("normalised", "real_row", "encoding"))
+@vectors(FILE, lambda case: case["kind"] in ("normalised", "real_row", "encoding"))
 def test_stored_vector(sa, case):
     sa.call("sp_add_schedule", schedule_name="case", **case.get("sent", case["row"]))
     assert sa.table("sysschedules", *case["row"]) == [tuple(case["row"].values())]
 
 
-@pytest.mark.parametrize("case", vectors("rejected"))
+@vectors(FILE, lambda case: case["kind"] == "rejected")
 def test_rejected_vector(sa, case):
     assert sa.refusal("sp_add_schedule", schedule_name="case", **case["sent"]) == case["error"]
     assert sa.table("sysschedules", "name") == []

@@ -1,14 +1,14 @@
 """Checks PUT bodies: always for unknown and missing keys, and against the published schemas when they are at hand."""
 
 import json
-import os
 from functools import cache
-from pathlib import Path
 
 from jsonschema import Draft4Validator
 
 from tests.simulators.azure.errors import invalid_body
+from tests.support.outside_data import outside_path
 
+SCHEMAS = "azure/request-schemas-2025-01-01.json"
 # By the key that holds the object; * marks a required key.
 _KEYS = {
     "jobAgents": "location* properties* sku identity tags",
@@ -49,7 +49,7 @@ def _check_keys(place, body):
 
 @cache
 def _published(definition):
-    if not (folder := os.environ.get("DBJOBS_VECTORS")):
+    if not (path := outside_path(SCHEMAS)):
         return None
-    schemas = json.loads(Path(folder, "azure/request-schemas-2025-01-01.json").read_text(encoding="utf-8"))
+    schemas = json.loads(path.read_text(encoding="utf-8"))
     return Draft4Validator({"definitions": schemas["definitions"], "$ref": f"#/definitions/{definition}"})

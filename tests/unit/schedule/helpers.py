@@ -1,12 +1,8 @@
-"""Shorthands, and access to the published test vectors."""
+"""Shorthands."""
 
-import json
-import os
 from datetime import UTC, datetime
 from itertools import islice
-from pathlib import Path
 
-import pytest
 from hypothesis import HealthCheck, settings
 
 from pulumi_dbjobs.core.errors import Refused
@@ -40,13 +36,3 @@ def wall_runs(schedule, since, count, **options):
 def next_runs(keys, since, count, **options):
     found = wall_runs(Schedule(**keys), datetime.fromisoformat(since), count, **options)
     return [run.isoformat(" ", "seconds" if run.second else "minutes") for run in found]
-
-
-def vectors(file, keep=lambda case: True):
-    """Parametrizes `case` over a vector file."""
-    folder = os.environ.get("DBJOBS_VECTORS")
-    if not folder:
-        skip = pytest.mark.skip(reason=f"set DBJOBS_VECTORS to the folder that holds {file}")
-        return pytest.mark.parametrize("case", [pytest.param(None, marks=skip)])
-    cases = json.loads(Path(folder, file).read_text(encoding="utf-8"))["cases"]
-    return pytest.mark.parametrize("case", [pytest.param(case, id=case["id"]) for case in cases if keep(case)])

@@ -8,8 +8,9 @@ from hypothesis import given
 
 from pulumi_dbjobs.core.errors import Refused
 from pulumi_dbjobs.schedule import Schedule, describe, parse_zone, runs
+from tests.support.outside_data import vectors
 from tests.unit.schedule import strategies
-from tests.unit.schedule.helpers import dump, next_runs, seeded, valid, vectors, wall_runs
+from tests.unit.schedule.helpers import dump, next_runs, seeded, valid, wall_runs
 
 FILE = "oracle-calendar.json"
 NAMED = {

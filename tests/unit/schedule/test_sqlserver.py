@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from pulumi_dbjobs.core.errors import Refused
 from pulumi_dbjobs.schedule import Schedule, parse_zone, runs
 from pulumi_dbjobs.sqlserver.schedules import CLOCK_CHANGE, Timing, caveat, from_timing, to_timings
+from tests.support.outside_data import vectors
 from tests.unit.schedule import strategies
 from tests.unit.schedule.agent_reading import fire_times
-from tests.unit.schedule.helpers import next_runs, seeded, valid, vectors, wall_runs
+from tests.unit.schedule.helpers import next_runs, seeded, valid, wall_runs
 
 FILE = "sqlserver-schedules.json"
 OPEN = (19900101, 99991231)
