@@ -217,19 +217,6 @@ def test_a_new_name_does_not_revive_a_finished_or_broken_job(quick, backend, lim
     assert {name: job.enabled for name, job in backend.jobs().items()} == {"new": False}
 
 
-@pytest.mark.parametrize("change", [{"sql": "load(2);"}, {"name": "new"}])
-def test_a_change_does_not_hand_out_used_runs_again(quick, backend, change):
-    quick.declare({"load": {"maxRuns": 3}}).up()
-    backend.server.store.end_run(job := backend.thing("load"))
-    with pytest.raises(DbJobsError, match=r"the runs that are left, 2;.*as it was before"):
-        quick.declare({"load": {"maxRuns": 3} | change}).up()
-    assert (job.enabled, job.run_count) == (True, 1)
-
-    quick.declare({"load": {"maxRuns": 2}}).up()
-    quick.declare({"load": {"maxRuns": 2} | change}).up()
-    assert [each.enabled for each in backend.jobs().values()] == [True]
-
-
 def test_utc_does_not_stand_in_for_another_clock(quick, backend, monkeypatch):
     monkeypatch.setattr(backend.server.store, "default_timezone", "Europe/Berlin")
     with pytest.raises(DbJobsError, match=r"clock is on Europe/Berlin.*Nothing was created"):

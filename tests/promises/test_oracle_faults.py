@@ -45,6 +45,7 @@ SUBJECTS = {
         (NO_SCHEDULE | {"repeatExpression": f"TRUNC(SYSDATE) + {days}", "priority": days}, {}) for days in (2, 3)
     ],
     "lightweight job": [(LIGHT, {}), (LIGHT | {"schedule": SEASON, "description": "Light"}, {})],
+    "job with mail": [({"notify": {"to": ["a@b.c", to], "subject": to}}, {}) for to in ("b@b.c", "c@b.c")],
     "self-dropping job": [({"autoDrop": True, "maxRuns": runs, "sql": f"load({runs});"}, {}) for runs in (2, 3)],
 }
 OPERATIONS = ("create", "update", "adopt", "delete")
@@ -94,11 +95,26 @@ def test_a_fault_at_any_request_leaves_the_old_or_the_new(quick, backend, wire, 
     assert not any(name.startswith("DBJOBS$") for _, name in backend.server.store.things)
 
 
+def edit(before, after, *needless):
+    return Scenario({"load": before}, {"load": before | after}, needless=needless)
+
+
+MAIL = {"to": ["a@example.com", "b@example.com"], "on": "failed"}
+MAIL_CALLS = ("add_job_email_notification", "remove_job_email_notification", "set_attribute raise_events")
+CALL = {"sql": None, "procedure": "load", "arguments": [1, 2]}
 EDITS = {
-    "action and schedule": Scenario({"load": {}}, {"load": {"sql": "load(2);", "schedule": SEASON}}),
+    "description": edit({"notify": MAIL}, {"description": "New"}, "disable", *MAIL_CALLS),
+    "action and end": edit(
+        {"notify": MAIL, "schedule": DAILY | {"end": "2029-01-01"}},
+        {"sql": "load(2);", "schedule": SEASON},
+        *MAIL_CALLS,
+    ),
+    "recipient": edit({"notify": MAIL}, {"notify": MAIL | {"to": ["b@example.com", "c@example.com"]}}),
+    "subject": edit({"notify": MAIL}, {"notify": MAIL | {"subject": "New"}}),
+    "procedure": edit(CALL, {"procedure": "other", "arguments": [3]}),
 }
 
 
-@pytest.mark.parametrize("edit", EDITS)
-def test_a_kind_of_call_that_is_always_refused_leaves_the_job_whole(quick, wire, no_pauses, tally, edit):
-    tally("lasting refusals on oracle", try_refusals(quick, wire, EDITS[edit]))
+@pytest.mark.parametrize("change", effort(["description", "action and end", "subject", "procedure"], list(EDITS)))
+def test_a_kind_of_call_that_is_always_refused_leaves_the_job_whole(quick, wire, no_pauses, tally, change):
+    tally("lasting refusals on oracle", try_refusals(quick, wire, EDITS[change]))

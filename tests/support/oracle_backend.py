@@ -185,7 +185,8 @@ class OracleBackend(Backend):
         return jobs
 
     def what_runs(self, job):
-        return [job.rows[0] | {"comments": None}, *job.rows[1:]]
+        # Old mail is removed only once the job is enabled again.
+        return [job.rows[0] | {"comments": None}, *(row for row in job.rows[1:] if "recipient" not in (row or ()))]
 
     def create_by_hand(self, name, **arguments):
         action = {} if "program_name" in arguments else {"job_type": "PLSQL_BLOCK", "job_action": "by_hand(99);"}

@@ -23,8 +23,8 @@ def _meaning(store, thing):
     values.pop("next_run_date", None)
     values["comments"] = re.sub(r" ?\[dbjobs:.*", "", thing["comments"] or "")
     for key in values.keys() & {"job_action", "program_action"}:
-        # PL/SQL that lacks its last semicolon is given one.
-        values[key] = values[key].removesuffix("\n;")
+        # PL/SQL that lacks its last semicolon is given one, and a last `--` comment is closed.
+        values[key] = values[key].removesuffix("\n;").removesuffix("\n/* end */")
     rules = sorted(
         (rule["condition"], rule["action"], re.sub(r"SCHED_RULE.*|DBJOBS_.*", "", name), rule["comments"] or "")
         for (_, name), rule in store.rules.items()

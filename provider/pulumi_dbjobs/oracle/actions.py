@@ -21,6 +21,9 @@ _STRING_OR_COMMENT = re.compile(
     r"""\bn?q'(?:\[.*?\]|\{.*?\}|\(.*?\)|<.*?>|(\S).*?\1)'|'[^']*'|"[^"]*"|(--[^\n]*|/\*.*?\*/)""", re.S | re.I
 )
 _SQL_PLUS = re.compile(r"\s*(exec(?:ute)?(?!\s+immediate\b)|call)\s+\w", re.I)
+_SQL_PLUS_SETTING = re.compile(
+    r"\s*(set(?!\s+(?:transaction|role|constraints?)\b)|whenever|spool|prompt|rem|define|conn(?:ect)?)\s+\w", re.I
+)
 _DDL = re.compile(r"\s*(create|alter|drop|truncate|grant|revoke|analyze|purge)\s+\w", re.I)
 
 
@@ -67,18 +70,26 @@ def _check_plsql(sql: str, *path: str | int) -> None:
     code = _code(sql)
     if found := _SQL_PLUS.match(code):
         raise Refused(f"{found[1].upper()} is not PL/SQL; write the call alone, as in `load_sales(1);`", *path)
+    if found := _SQL_PLUS_SETTING.match(code):
+        raise Refused(
+            f"{found[1].upper()} is a command of SQL*Plus, which a job's PL/SQL cannot hold; remove it", *path
+        )
     if found := _DDL.match(code):
         raise Refused(f"PL/SQL cannot {found[1].upper()} directly; write EXECUTE IMMEDIATE '...'", *path)
     if re.search(r";\s*\n\s*/\s*\n\s*\S", code):
-        raise Refused("holds several blocks, divided by `/`; give each a step of its own", *path)
+        raise Refused(
+            "goes on after its `/`; give each block a step of its own, and remove commands of SQL*Plus", *path
+        )
 
 
 def _code(sql: str) -> str:
-    return _STRING_OR_COMMENT.sub(lambda match: " " if match[2] else "''", sql)
+    """With comments and strings blanked out, and all else in its place."""
+    return _STRING_OR_COMMENT.sub(lambda match: (" " if match[2] else "'") * len(match[0]), sql)
 
 
 def _statement(sql: str) -> str:
-    sql = re.sub(r"\n\s*/\s*\Z", "", sql)
+    if (code := _code(sql).rstrip()).endswith("/"):
+        sql = re.sub(r"\n\s*\Z", "", sql[: len(code) - 1])
     return sql if _code(sql).rstrip().endswith(";") else f"{sql}\n;"
 
 
@@ -86,7 +97,9 @@ def _text(action_type: str | None, steps: Sequence[StepDefinition]) -> str:
     if action_type != PLSQL:
         return steps[0].sql
     if len(steps) == 1:
-        return _statement(steps[0].sql)
+        text = _statement(steps[0].sql)
+        # Oracle adds its own code to the last line, where a `--` comment would hide it.
+        return text if _code(f"{text}$").endswith("$") else f"{text}\n/* end */"
     blocks = (f"-- step: {step.name}\nBEGIN\n{_statement(step.sql)}\nEND;\nCOMMIT;\n" for step in steps)
     return f"BEGIN\n{''.join(blocks)}END;"
 
@@ -106,9 +119,11 @@ def observe_action(action_type: str | None, text: str | None, owner: str, expect
 
 def change_action(block: Block, name: str, prefix: str, have: ActionDefinition, want: ActionDefinition) -> None:
     """`prefix` is `job` or `program`."""
-    count = [("number_of_arguments", have.argument_count, want.argument_count if want.type else None)]
+    # Beside a program, even a count of 0 may be refused.
+    old_count, new_count = (each.argument_count if each.type else None for each in (have, want))
+    count = [("number_of_arguments", old_count, new_count)]
     action = [(f"{prefix}_type", have.type, want.type), (f"{prefix}_action", action_text(have), action_text(want))]
     # Some types take no arguments, so the count falls before the type changes and rises after.
     for attribute, old, new in count + action if want.argument_count < have.argument_count else action + count:
-        if (old or None) != (new or None):
+        if old != new:
             block.set(name, attribute, new)

@@ -32,6 +32,7 @@ _LOST_CONNECTION = ("DPY-4011", "ORA-03113", "ORA-03135")
 # Keeps a block well within what Oracle compiles and binds.
 _MOST_FLAGS = 5_000
 _MISSING = "Declare it in this stack, correct its name, or grant the job's owner the right to use it."
+_CLASS = 'The class has to exist, and the job\'s owner needs `GRANT EXECUTE ON SYS.<class> TO "{}"`.'
 _ADVICE = {
     "ORA-27475": _MISSING,
     "ORA-27476": _MISSING,
@@ -43,6 +44,7 @@ _ADVICE = {
     "The owner of a script or executable job needs CREATE EXTERNAL JOB.",
     "DPY-4024": "Check that the server is up, and that no session holds a lock on the object.",
     "ORA-24098": "E-mail needs DBMS_SCHEDULER.SET_SCHEDULER_ATTRIBUTE('email_server', ...) first.",
+    "ORA-24093": "Only a job's owner can add e-mail to it. Sign in as that user, perhaps as `user: deploy[app]`.",
     "ORA-01882": "This database does not know the zone. Give an older name for it, or update its time zone file.",
 }
 
@@ -123,7 +125,9 @@ class Client:
             message = (f"{call} failed: " if call else "") + "; ".join(causes).rstrip(".")
             if code in _LOCKS + _LOST_CONNECTION:
                 raise TryAgain(message) from None
-            raise OracleError(f"{message}. {_ADVICE.get(code, '')}".strip(), code) from None
+            is_class = call == "SET_ATTRIBUTE of job_class" and code in ("ORA-27475", "ORA-27476", "ORA-27486")
+            advice = _CLASS.format(self.server.schema_name) if is_class else _ADVICE.get(code, "")
+            raise OracleError(f"{message}. {advice}".strip(), code) from None
 
 
 def _sign_in(params: "ConnectParams") -> "Connection":

@@ -9,6 +9,10 @@ from .runs import utc
 from .timing import check_default_zone, server_time
 
 _MOST_SKEW_SECONDS = 120
+_DISABLED = (
+    "SELECT value FROM all_scheduler_global_attribute "
+    "WHERE attribute_name = 'SCHEDULER_DISABLED' AND UPPER(value) = 'TRUE'"
+)
 
 
 def diagnose(client: Client) -> list[Finding]:
@@ -25,6 +29,9 @@ def _rights(client: Client) -> Finding:
 
 
 def _scheduler(client: Client) -> Finding:
+    if client.query(_DISABLED):
+        fix = "DBMS_SCHEDULER.SET_SCHEDULER_ATTRIBUTE('SCHEDULER_DISABLED', 'FALSE')"
+        return Finding("scheduler", False, f"SCHEDULER_DISABLED is TRUE, so no job runs. As a DBA, call {fix}.")
     try:
         (row,) = client.query("SELECT value FROM v$parameter WHERE name = 'job_queue_processes'")
     except OracleError as error:

@@ -1,5 +1,6 @@
 """Scheduler jobs as job files."""
 
+import re
 from dataclasses import replace
 from typing import get_args
 
@@ -18,13 +19,14 @@ from .import_values import MAY_BE_ANYDATA, action_values, defaults_of, name_valu
 from .job_specs import Event
 from .lightweight import STYLES
 from .names import SYS
-from .notifications import without_default_texts
 from .same_runs import moment_and_zone
 from .timing import is_over
 from .triggers import is_event_job
 from .unseen import Unseen
 
 _SPELLED_APART = ("name", "type", "steps", "calls", "argumentCount", "arguments", "schedule", "enabled", "destination")
+# What Oracle submits for a refresh group.
+_REFRESH = re.compile(r"""dbms_refresh\.refresh\('"[^"]+"\."[^"]+"'\);""")
 
 
 class SchedulerImporter(Importer[Record]):
@@ -35,7 +37,10 @@ class SchedulerImporter(Importer[Record]):
         self._needs = Needs(client, self._unseen, self._passwords)
 
     def vendor(self, job: Found[Record]) -> str | None:
-        is_oracles = is_true(job.native.row["system"]) or job.name.startswith(("DBMS_JOB$_", "ORA$", "RUN_CHAIN$"))
+        row, is_from_dbms_job = job.native.row, job.name.startswith("DBMS_JOB$_")
+        if job.name.startswith("MV_RF$J_") or (is_from_dbms_job and _REFRESH.fullmatch(row["job_action"] or "")):
+            return "a materialized view"
+        is_oracles = (is_true(row["system"]) and not is_from_dbms_job) or job.name.startswith(("ORA$", "RUN_CHAIN$"))
         return "Oracle" if is_oracles else None
 
     def unreadable(self) -> dict[str, Refused]:
@@ -58,7 +63,6 @@ class SchedulerImporter(Importer[Record]):
         live: JobDefinition = observed("jobs", job, events=events)
         if live.notify and live.notify.uneven:
             raise Refused("not everyone gets the same mail for the same events", "notify")
-        live = live.model_copy(update={"notify": without_default_texts(live.notify)})
         values = name_values(job.name) | action_values(live, self._passwords)
         values |= {key: value for key, value in live.fields().items() if key not in _SPELLED_APART}
         for key, use in {"program": needs.program, "chain": needs.chain}.items():

@@ -7,13 +7,14 @@ from ..core.errors import Refused, TryAgain
 from ..core.platform import Found, Tracked
 from ..schedule.calendar_syntax import parse_calendar
 from ..schedule.rules import ORIGIN
-from . import auto_drop, lightweight
+from . import auto_drop, lightweight, run_count
 from .attributes import is_true
 from .catalog import Objects, Record, View
 from .client import Client, OracleError, Row
 from .endings import Endings
 from .names import quoted
 from .same_runs import needs_start
+from .side_schedule import all_comments
 from .timing import server_time
 from .triggers import is_event_job
 
@@ -44,9 +45,13 @@ class Jobs(Objects):
         self._sees_all = owner == client.server.login_schema or "CREATE ANY JOB" in client.privileges
         self.dropped: list[Found[Record]] = []
         """The finished jobs that were asked for, and that Oracle has dropped."""
-        lightweight.read_notes(client, owner, self._records.values())
+        # A write also has to know of a note whose job has lost its limit.
+        has_notes = any(names or row["max_runs"] or lightweight.is_lightweight(row) for row in rows)
+        notes = all_comments(client, owner) if has_notes else {}
         self._endings = Endings(client)
         for row in rows:
+            lightweight.add_note(row, notes)
+            run_count.add_used_runs(row, notes)
             self._endings.note_in(row)
             if start := _floating_start(row):
                 row |= {"start_date": start, "floating": True}

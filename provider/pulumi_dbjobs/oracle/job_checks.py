@@ -22,7 +22,7 @@ def stopped_itself(row: Row, job: JobDefinition) -> bool:
     """Whether Oracle disabled the job for a reason that still holds under this definition."""
     if is_true(row["enabled"]):
         return False
-    if row["state"] == "BROKEN" or (job.max_runs and (row["run_count"] or 0) >= job.max_runs):
+    if row["state"] == "BROKEN" or has_had_its_runs(row, job):
         return True
     if row["state"] != "COMPLETED" or row["max_runs"] != job.max_runs:
         return False
@@ -30,6 +30,10 @@ def stopped_itself(row: Row, job: JobDefinition) -> bool:
     # Whether a window's end finishes its jobs is unconfirmed, so there it takes both the end and this state.
     ends |= row["schedule_owner"] == SYS and bool(row.get("shared_ended"))
     return ends and observe_job_timing(row, job.schedule) == job.schedule
+
+
+def has_had_its_runs(row: Row, job: JobDefinition) -> bool:
+    return bool(job.max_runs and (row["run_count"] or 0) >= job.max_runs)
 
 
 def check_editable(row: Row, want: JobDefinition) -> None:
@@ -40,18 +44,22 @@ def check_editable(row: Row, want: JobDefinition) -> None:
 
 
 def check_replaceable(old: Found[Record], want: JobDefinition) -> None:
-    if is_dropped(old) or stopped_itself(old.native.row, want):
+    row = old.native.row
+    # A lower limit is that of the runs that are left.
+    limit = want.max_runs and max(want.max_runs, row["max_runs"] or 0)
+    if is_dropped(old) or stopped_itself(row, want.model_copy(update={"max_runs": limit})):
         raise DbJobsError(
             f"it replaces '{old.name}', which is finished or broken, and under a new name it would run again. "
             "Rename it with `enabled: false`; enabling it later starts it afresh."
         )
 
 
-def check_count_can_restart(row: Row) -> None:
-    if is_true(row["enabled"]) and 0 < (used := row["run_count"] or 0) < (row["max_runs"] or 0):
+def check_runs_left(old: Found[Record], want: JobDefinition) -> None:
+    used, limit = old.native.row["run_count"] or 0, old.native.row["max_runs"] or 0
+    if 0 < used < limit and limit - used < (want.max_runs or 0) <= limit:
         raise DbJobsError(
-            f"it has had {used} of its {row['max_runs']} runs, and after this change Oracle would count from 0 again. "
-            f"Set `maxRuns` to the runs that are left, {row['max_runs'] - used}; for a new name, deploy that first."
+            f"it replaces '{old.name}', which has had {used} of its {limit} runs, and a new job counts from 0. "
+            f"Along with the name, set `maxRuns` to the runs that are left, {limit - used}."
         )
 
 

@@ -9,7 +9,7 @@ from ..core.errors import TryAgain
 from ..core.mark import Mark
 from ..core.platform import Expected, Fields, Found, Tracked, Wanted
 from ..core.validation import Refusals
-from . import auto_drop, lightweight, restarts, timing, traces, triggers
+from . import auto_drop, lightweight, restarts, run_count, timing, traces, triggers
 from .actions import action_text, change_action, observe_action
 from .attributes import LIMITS, LOGGING, flag, is_true, joined_name, plain, reference
 from .block import NULL, Block
@@ -19,11 +19,12 @@ from .definitions import JobDefinition
 from .endings import existing_schedule, has_no_run_left
 from .job_catalog import HIDDEN_FLAGS, Jobs
 from .job_checks import (
-    check_count_can_restart,
     check_editable,
     check_not_due,
     check_replaceable,
+    check_runs_left,
     check_window_closed,
+    has_had_its_runs,
     stopped_itself,
 )
 from .job_define import TIMING_KEYS, define_job
@@ -31,12 +32,12 @@ from .job_specs import Job
 from .kind import SchedulerKind
 from .names import quoted
 from .next_run import pinned, with_first_run
-from .notifications import NOTIFICATIONS, change_events, observe_events, observe_notify, without_default_texts
+from .notifications import NOTIFICATIONS, MailChange, change_events, observe_events, observe_notify
 from .server import Server
 
 _ARGUMENTS = View("all_scheduler_job_args", "job_name", ("argument_position", "value"))
 _ACTION = ("job_type", "job_action", "number_of_arguments", "program_owner", "program_name")
-_STATUS = ("state", "run_count", "deferred_drop", "job_style", "schedule_type", "system")
+_STATUS = ("state", *run_count.COLUMNS, "deferred_drop", "job_style", "schedule_type", "system")
 _NEXT_RUN = "TO_CHAR(next_run_date, 'YYYY-MM-DD HH24:MI:SS TZR') AS next_run_date"
 _TIMING = (*timing.COLUMNS, *triggers.COLUMNS, _NEXT_RUN)
 _HELD_IN = {"targets": "destination"} | dict.fromkeys(TIMING_KEYS, "schedule")
@@ -118,9 +119,14 @@ class JobKind(SchedulerKind[JobDefinition]):
         return JobDefinition(enabled=False, **{key: getattr(want, key) for key in born})
 
     def change(self, block: Block, name: str, have: JobDefinition, want: JobDefinition, record: Record | None) -> None:
+        _mail(name, want, record).begin(block)
         same_action = (have.program, have.type, action_text(have)) == (want.program, want.type, action_text(want))
         kept = {key: value for key, value in have.arguments.items() if same_action and key in want.arguments}
-        for position in sorted(have.arguments.keys() - kept.keys()):
+        reset = sorted(have.arguments.keys() - kept.keys())
+        if reset and want.arguments and not have.program:
+            # If setting is refused, the old values could not be put back either, so that is tried first.
+            _set_argument(block, name, reset[0], have.arguments[reset[0]])
+        for position in reset:
             block.call("RESET_JOB_ARGUMENT_VALUE", job_name=name, argument_position=int(position))
         if have.program and not want.program:
             block.set(name, "program_name", None)
@@ -129,8 +135,7 @@ class JobKind(SchedulerKind[JobDefinition]):
             block.set(name, "program_name", want.program)
         for position, value in want.arguments.items():
             if kept.get(position) != value:
-                arguments = {"argument_position": int(position), "argument_value": value or NULL}
-                block.call("SET_JOB_ARGUMENT_VALUE", job_name=name, **arguments)
+                _set_argument(block, name, position, value)
         # Only an event job can have parallel instances, so they go before its event and come after it.
         for key in (key for key in HIDDEN_FLAGS if getattr(have, key) and not getattr(want, key)):
             block.set(name, key, False)
@@ -139,10 +144,10 @@ class JobKind(SchedulerKind[JobDefinition]):
             block.set(name, key, True)
         restarts.change_restarts(block, name, have, want)
         super().change(block, name, have, want, record)
-        # Mail whose every text is as declared, or the default, has none to bring back, so adopting leaves it alone.
-        mail = observe_notify(record.parts[NOTIFICATIONS], None) if record else None
-        if not (record and have == want and without_default_texts(mail) == without_default_texts(want.notify)):
-            change_events(block, name, have, want)
+        change_events(block, name, record.row if record else None, have, want)
+
+    def finish(self, block: Block, name: str, want: JobDefinition, record: Record | None) -> None:
+        _mail(name, want, record).finish(block)
 
     def pauses_for(self, have: JobDefinition, want: JobDefinition) -> bool:
         # Enabling zeroes the count of runs, so a new comment alone leaves the job enabled.
@@ -160,7 +165,7 @@ class JobKind(SchedulerKind[JobDefinition]):
         return _waits(have) and (fits or not (have.program or have.type == "CHAIN"))
 
     def may_enable(self, client: Client, record: Record | None, want: JobDefinition) -> bool:
-        if not want.schedule or (record and stopped_itself(record.row, want)):
+        if not want.schedule or (record and (stopped_itself(record.row, want) or has_had_its_runs(record.row, want))):
             return False
         return not has_no_run_left(client, want)
 
@@ -175,7 +180,7 @@ class JobKind(SchedulerKind[JobDefinition]):
     ) -> Block:
         block = super().calls(name, existing, desired, mark, wanted_on=wanted_on)
         if desired.definition.style == "regular":
-            return block
+            return run_count.keeping(block, existing, desired.definition.max_runs) if existing else block
         return lightweight.with_note(block, name, exists=bool(existing and existing.native.row.get("has_note")))
 
     def write(
@@ -243,14 +248,16 @@ class JobKind(SchedulerKind[JobDefinition]):
         return marked
 
     def _check_new(self, client: Client, catalog: Jobs, want: JobDefinition) -> None:
+        # The fetch for a new name also brings the job that had the old one.
+        replaced = [old for old in (*catalog.everything(), *catalog.dropped) if old.name != want.name]
+        for old in replaced:
+            check_runs_left(old, want)
         if not (want.enabled and self.may_enable(client, None, want)):
             return
         auto_drop.check_not_spent(client, want)
-        # The fetch for a new name also brings the job that had the old one.
-        for old in (*catalog.everything(), *catalog.dropped):
-            if old.name != want.name:
-                check_replaceable(old, want)
-                check_window_closed(client, _shared(want))
+        for old in replaced:
+            check_replaceable(old, want)
+            check_window_closed(client, _shared(want))
 
     def _check_change(
         self, client: Client, row: Row, have: JobDefinition, want: JobDefinition, mark: Mark | None
@@ -263,8 +270,6 @@ class JobKind(SchedulerKind[JobDefinition]):
                 check_not_due(row)
         if want.enabled and not (is_true(row["enabled"]) and _shared(have) == _shared(want)):
             check_window_closed(client, _shared(want))
-        if is_replaced or (want.enabled and have.max_runs == want.max_runs and self.pauses_for(have, want)):
-            check_count_can_restart(row)
 
     def set_mark(self, client: Client, existing: Found[Record], mark: Mark) -> None:
         if not auto_drop.is_dropped(existing):
@@ -284,6 +289,8 @@ class JobKind(SchedulerKind[JobDefinition]):
 
     def remove_remains(self, client: Client, last: Expected[JobDefinition]) -> None:
         self._drop_note(client, last)
+        if last.definition.max_runs:
+            run_count.forget(client, quoted(self.owner(client.server), last.definition.name), last.tracked)
         if _may_have_trace(last):
             name = quoted(self.owner(client.server), last.definition.name)
             traces.drop_trace(client, name, held_by=last.tracked.token)
@@ -298,6 +305,14 @@ class JobKind(SchedulerKind[JobDefinition]):
         if last.definition.style == "lightweight":
             name = quoted(self.owner(client.server), last.definition.name)
             lightweight.drop_note(client, name, held_by=last.tracked.token)
+
+
+def _mail(name: str, want: JobDefinition, record: Record | None) -> MailChange:
+    return MailChange(name, record.parts[NOTIFICATIONS] if record else [], want.notify)
+
+
+def _set_argument(block: Block, name: str, position: str, value: str) -> None:
+    block.call("SET_JOB_ARGUMENT_VALUE", job_name=name, argument_position=int(position), argument_value=value or NULL)
 
 
 def _may_have_trace(job: Expected[JobDefinition]) -> bool:

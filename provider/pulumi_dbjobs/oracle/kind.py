@@ -65,6 +65,9 @@ class SchedulerKind(Kind[DefinitionT, Record]):
         for attribute, value in changed_attributes(self.attributes, have, want):
             self.set(block, name, attribute, value)
 
+    def finish(self, block: Block, name: str, want: DefinitionT, record: Record | None) -> None:
+        """The calls that can wait until it is enabled again, so that no refusal of them leaves it disabled."""
+
     def set(self, block: Block, name: str, attribute: str, value: Any) -> None:
         block.set(name, attribute, value)
 
@@ -169,12 +172,13 @@ class SchedulerKind(Kind[DefinitionT, Record]):
             have, comments = self.create(block, name, want, interim), interim
             on = _is_on(have)
         self.change(changes, name, have, want, existing.native if existing else None)
+        self.finish(last := Block(), name, want, existing.native if existing else None)
         pause = on and (not wanted_on or (bool(changes.calls) and self.pauses_for(have, want)))
         marking = Block()
         is_off_by_us = mark is not None and (wanted_on or mark.unfinished) and (pause or not on)
         meanwhile = interim if is_off_by_us else final
         # The mark precedes the changes, so that they never pass for a person's. Undoing an adoption removes it last.
-        if mark and (is_off_by_us or changes.calls) and comments != meanwhile:
+        if mark and (is_off_by_us or changes.calls or last.calls) and comments != meanwhile:
             self.set(marking, name, "comments", comments := meanwhile)
         # It also precedes a pause where it can, so that after any failure the next `up` knows who disabled it.
         if existing and is_off_by_us and self.survives_reenabling(have, want):
@@ -185,6 +189,7 @@ class SchedulerKind(Kind[DefinitionT, Record]):
         block.calls += marking.calls + changes.calls
         if wanted_on and (pause or not on):
             self.switch(block, name, on=True)
+        block.calls += last.calls
         if comments != final:
             self.set(block, name, "comments", final)
         return block

@@ -1,12 +1,11 @@
 """A lightweight job shows no comments, so a schedule that nothing uses keeps them, and our mark, for it."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 from .block import Block
-from .catalog import Record
 from .client import Client, Row
 from .names import quoted
-from .side_schedule import SIDE_SCHEDULES, SideSchedule
+from .side_schedule import SideSchedule
 
 STYLES = {"regular": "REGULAR", "lightweight": "LIGHTWEIGHT"}
 
@@ -15,12 +14,9 @@ def is_lightweight(row: Row) -> bool:
     return bool(row["job_style"] == STYLES["lightweight"])
 
 
-def read_notes(client: Client, owner: str, records: Iterable[Record]) -> None:
-    if rows := [record.row for record in records if is_lightweight(record.row)]:
-        notes = {row["schedule_name"]: row["comments"] for row in SIDE_SCHEDULES.rows(client, owner, None)}
-        for row in rows:
-            if (note := SideSchedule(quoted(owner, row["job_name"])).name) in notes:
-                row |= {"comments": notes[note], "has_note": True}
+def add_note(row: Row, side_schedules: Mapping[str, str]) -> None:
+    if is_lightweight(row) and (note := SideSchedule(quoted(row["owner"], row["job_name"])).name) in side_schedules:
+        row |= {"comments": side_schedules[note], "has_note": True}
 
 
 def with_note(block: Block, job: str, *, exists: bool) -> Block:

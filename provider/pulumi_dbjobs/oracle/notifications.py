@@ -1,10 +1,13 @@
 """A job's events, and the e-mail that they send."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import get_args
 
 from ..core.errors import Refused
+from ..core.platform import Fields
 from .block import Block
 from .catalog import View
 from .client import Row
@@ -27,8 +30,11 @@ _DEFAULT_BODY = (
     "Job class: %job_class_name%\nRun count: %run_count%\nFailure count: %failure_count%\n"
     "Retry count: %retry_count%\nError code: %error_code%\nError message:\n%error_message%\n"
 )
+_DEFAULTS = {"subject": _DEFAULT_SUBJECT, "body": _DEFAULT_BODY}
+_SENDER = "(SELECT value FROM all_scheduler_global_attribute WHERE attribute_name = 'EMAIL_SENDER') AS default_sender"
 
-NOTIFICATIONS = View("all_scheduler_notifications", "job_name", ("recipient", "event", *_TEXTS.values()))
+NOTIFICATIONS = View("all_scheduler_notifications", "job_name", ("recipient", "event", *_TEXTS.values(), _SENDER))
+Pairs = set[tuple[str, str]]
 
 
 def in_order(events: Iterable[str]) -> list[Event]:
@@ -49,17 +55,19 @@ def observe_notify(rows: list[Row], expected: NotifyDefinition | None) -> Notify
     if not rows:
         return None
     to, on = sorted({row["recipient"] for row in rows}), _named(row["event"] for row in rows)
-    # Oracle fills in its own sender, subject and body where we give none.
-    keys = [key for key in _TEXTS if key == "filter" or expected is None or getattr(expected, key)]
-    uneven = len(rows) != len(to) * len(on) or len({tuple(row[_TEXTS[key]] for key in keys) for row in rows}) > 1
-    return NotifyDefinition(to=to, on=on, uneven=uneven, **{key: rows[0][_TEXTS[key]] for key in keys})
+    texts = [_texts(row, expected) for row in rows]
+    uneven = len(rows) != len(to) * len(on) or any(each != texts[0] for each in texts)
+    return NotifyDefinition(to=to, on=on, uneven=uneven, **texts[0])
 
 
-def without_default_texts(notify: NotifyDefinition | None) -> NotifyDefinition | None:
-    if notify is None:
-        return None
-    defaults = {"subject": _DEFAULT_SUBJECT, "body": _DEFAULT_BODY}
-    return notify.model_copy(update={key: None for key, text in defaults.items() if getattr(notify, key) == text})
+def _texts(row: Row, expected: NotifyDefinition | None) -> Fields:
+    """None for a default that the files do not spell out."""
+    defaults = _DEFAULTS | {"sender": row["default_sender"] or "", "filter": ""}
+    texts = {key: row[column] for key, column in _TEXTS.items()}
+    return {
+        key: text if getattr(expected, key, None) or (text or "").split() != defaults[key].split() else None
+        for key, text in texts.items()
+    }
 
 
 def observe_events(row: Row, notify: NotifyDefinition | None, expected: JobDefinition) -> list[Event]:
@@ -69,21 +77,64 @@ def observe_events(row: Row, notify: NotifyDefinition | None, expected: JobDefin
     return [event for event in live if event in expected.events or event not in implied]
 
 
-def change_events(block: Block, name: str, have: JobDefinition, want: JobDefinition) -> None:
-    """After `max_run_duration` is set. Mail is always set afresh, as only that brings back Oracle's default texts."""
-    if have.notify:
-        block.call("REMOVE_JOB_EMAIL_NOTIFICATION", job_name=name)
-    if (have.events, have.max_run_duration, have.notify) != (want.events, want.max_run_duration, want.notify):
-        events = in_order([*want.events, *(["overMaxDuration"] if want.max_run_duration else [])])
-        block.set(name, "raise_events", sum(1 << _EVENTS.index(event) for event in events) or None)
-    if notify := want.notify:
-        block.call(
-            "ADD_JOB_EMAIL_NOTIFICATION",
-            job_name=name,
-            recipients=",".join(notify.to),
-            events=",".join(_NAMES[event] for event in notify.on),
-            **{parameter: getattr(notify, key) for key, parameter in _TEXTS.items()},
-        )
+def change_events(block: Block, name: str, row: Row | None, have: JobDefinition, want: JobDefinition) -> None:
+    """After `max_run_duration` is set and mail is added, which both add events of their own."""
+    implied = {*(want.notify.on if want.notify else ()), *(["overMaxDuration"] if want.max_run_duration else [])}
+    live, events = set(_named((row["raise_events"] or "").split(",")) if row else ()), {*want.events, *implied}
+    is_changed = (have.events, have.max_run_duration, have.notify) != (want.events, want.max_run_duration, want.notify)
+    if is_changed and live != events:
+        block.set(name, "raise_events", sum(1 << _EVENTS.index(event) for event in in_order(events)) or None)
+
+
+class MailChange:
+    """Oracle has one notification for each recipient and event, and no call to change one.
+
+    Adding can be refused for good, so nothing is removed before an add has worked. Where only texts change, and no
+    source says what adding a pair twice does, that add is for a stand-in recipient.
+    """
+
+    def __init__(self, job: str, rows: list[Row], want: NotifyDefinition | None) -> None:
+        self._job, self._want = job, want
+        live = {(row["recipient"], row["event"]): _texts(row, want) for row in rows}
+        wanted = {(to, _NAMES[event]) for to in want.to for event in want.on} if want else set()
+        if observe_notify(rows, want) == want:
+            wanted, live = set(), {}
+        texts = {key: getattr(want, key, None) for key in _TEXTS}
+        self._new = wanted - live.keys()
+        self._reworded = {pair for pair in wanted & live.keys() if live[pair] != texts}
+        self._surplus = live.keys() - wanted
+        if self._reworded and not self._new:
+            # One that a failed change left behind has old texts, and proves nothing.
+            stand_ins = ((f"dbjobs{number}@example.invalid", min(self._reworded)[1]) for number in count(1))
+            self._new = {next(pair for pair in stand_ins if pair not in live)}
+            self._surplus |= self._new
+
+    def begin(self, block: Block) -> None:
+        self._add(block, self._new)
+
+    def finish(self, block: Block) -> None:
+        self._remove(block, self._reworded)
+        self._add(block, self._reworded)
+        self._remove(block, self._surplus)
+
+    def _add(self, block: Block, pairs: Pairs) -> None:
+        # The defaults are sent too, so that they read back the same from every release of Oracle.
+        texts = {parameter: getattr(self._want, key, None) or _DEFAULTS.get(key) for key, parameter in _TEXTS.items()}
+        for lists in _as_lists(pairs):
+            block.call("ADD_JOB_EMAIL_NOTIFICATION", job_name=self._job, **lists, **texts)
+
+    def _remove(self, block: Block, pairs: Pairs) -> None:
+        for lists in _as_lists(pairs):
+            block.call("REMOVE_JOB_EMAIL_NOTIFICATION", job_name=self._job, **lists)
+
+
+def _as_lists(pairs: Pairs) -> Iterator[dict[str, str]]:
+    """A call covers each of its recipients with each of its events."""
+    recipients = defaultdict(list)
+    for to in sorted({to for to, _ in pairs}):
+        recipients[",".join(sorted(event for each, event in pairs if each == to))].append(to)
+    for events, addresses in recipients.items():
+        yield {"recipients": ",".join(addresses), "events": events}
 
 
 def _named(names: Iterable[str]) -> list[Event]:

@@ -12,7 +12,7 @@ from ..core.mark import Mark
 from ..core.operations import Activity, Finding, LiveJob, Operations, Run, RunFilter, Scripted, Started
 from ..core.platform import Found
 from ..schedule import Schedule
-from . import runs, timing
+from . import run_count, runs, timing
 from .attributes import is_true, joined_name
 from .auto_drop import is_dropped
 from .block import Block
@@ -112,6 +112,8 @@ class SchedulerOperations(Operations[JobDefinition, Record]):
                 elif record.row["schedule_type"] == "PLSQL":
                     block.set(name, "start_date", timing.start_date(due(self.client, record.row)))
                 block.call("ENABLE", name=name)
+                if not is_true(record.row["enabled"]):
+                    block = run_count.keeping(block, job.found, record.row["max_runs"])
         else:
             block.call("DISABLE", name=name, force=True)
         # Last, so that a hold that could not be lifted still stands.

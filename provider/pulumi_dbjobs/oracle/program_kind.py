@@ -26,6 +26,14 @@ _ARGUMENTS = View(
 )
 # The view rebuilds a type from its code, so synonyms cannot be told apart.
 _SYNONYMS = {"VARCHAR": "VARCHAR2"} | dict.fromkeys(("INTEGER", "INT", "SMALLINT", "DECIMAL", "NUMERIC"), "NUMBER")
+_IN_VIEW = {"PL/SQL BOOLEAN": "BOOLEAN", "NATIVE INTEGER": "PLS_INTEGER"}
+# Types that may share a code, although each is sent as it is written.
+_ALIKE = (
+    {"NUMBER", "FLOAT", "REAL", "DOUBLE PRECISION", "DEC", "PLS_INTEGER", "BINARY_INTEGER", "NATURAL", "POSITIVE"},
+    {"VARCHAR2", "NVARCHAR2", "STRING"},
+    {"CHAR", "NCHAR", "CHARACTER"},
+    {"CLOB", "NCLOB"},
+)
 
 
 class ProgramKind(SchedulerKind[ProgramDefinition]):
@@ -55,7 +63,10 @@ class ProgramKind(SchedulerKind[ProgramDefinition]):
         row = record.row
         return observe_action(row["program_type"], row["program_action"], record.owner, expected) | {
             "argument_count": row["number_of_arguments"] or 0,
-            "arguments": {str(each["argument_position"]): _observe_argument(each) for each in record.parts[_ARGUMENTS]},
+            "arguments": {
+                (position := str(each["argument_position"])): _observe_argument(each, expected.arguments.get(position))
+                for each in record.parts[_ARGUMENTS]
+            },
         }
 
     def create(self, block: Block, name: str, want: ProgramDefinition, comments: str) -> ProgramDefinition:
@@ -74,9 +85,10 @@ class ProgramKind(SchedulerKind[ProgramDefinition]):
     def change(
         self, block: Block, name: str, have: ProgramDefinition, want: ProgramDefinition, record: Record | None
     ) -> None:
+        positions = {argument.name: position for position, argument in want.arguments.items() if argument.name}
         for position, argument in have.arguments.items():
             # A name may be moving to another position.
-            if position not in want.arguments or want.arguments[position].name != argument.name:
+            if position not in want.arguments or positions.get(argument.name or "", position) != position:
                 block.call("DROP_PROGRAM_ARGUMENT", program_name=name, argument_position=int(position))
         change_action(block, name, "program", have, want)
         for position, argument in want.arguments.items():
@@ -108,11 +120,20 @@ def _define_argument(argument: Argument) -> ArgumentDefinition:
     return ArgumentDefinition(name=name, type=_type(argument.type), default=argument.default)
 
 
-def _observe_argument(row: Row) -> ArgumentDefinition:
+def _observe_argument(row: Row, expected: ArgumentDefinition | None) -> ArgumentDefinition:
     if metadata := row["metadata_attribute"]:
         return ArgumentDefinition(name=row["argument_name"], metadata=metadata.lower())
     default = None if row["default_value"] == "<NO VALUE>" else row["default_value"] or ""
-    return ArgumentDefinition(name=row["argument_name"], type=_type(row["argument_type"] or ""), default=default)
+    live = _type(_IN_VIEW.get(row["argument_type"], row["argument_type"] or ""))
+    if expected and expected.type and _shows_as(expected.type, live):
+        live = expected.type
+    return ArgumentDefinition(name=row["argument_name"], type=live, default=default)
+
+
+def _shows_as(declared: str, live: str) -> bool:
+    """A user's type shows with its owner, whom only the server knows where a synonym leads there."""
+    is_same_name = f".{live}".upper().endswith("." + declared.replace('"', ""))
+    return is_same_name or any({declared, live} <= types for types in _ALIKE)
 
 
 def _type(text: str) -> str:

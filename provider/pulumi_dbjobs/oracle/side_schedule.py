@@ -7,9 +7,14 @@ from .client import Client
 from .names import owner_of, quoted
 
 _PREFIX = "DBJOBS$"
-SIDE_SCHEDULES = View(
+_SCHEDULES = View(
     "all_scheduler_schedules", "schedule_name", ("comments",), condition=f"schedule_name LIKE '{_PREFIX}%'"
 )
+
+
+def all_comments(client: Client, owner: str) -> dict[str, str]:
+    """By the schedule's name."""
+    return {row["schedule_name"]: row["comments"] or "" for row in _SCHEDULES.rows(client, owner, None)}
 
 
 class SideSchedule:
@@ -20,7 +25,7 @@ class SideSchedule:
 
     def comments(self, client: Client) -> str | None:
         """None if it is not there."""
-        return next((row["comments"] or "" for row in SIDE_SCHEDULES.rows(client, self._owner, [self.name])), None)
+        return next((row["comments"] or "" for row in _SCHEDULES.rows(client, self._owner, [self.name])), None)
 
     def write(self, block: Block, text: str | None, *, exists: bool) -> None:
         """With no text, it goes."""

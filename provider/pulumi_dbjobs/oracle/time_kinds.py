@@ -62,7 +62,7 @@ class ScheduleKind(SchedulerKind[ScheduleDefinition]):
     def change(
         self, block: Block, name: str, have: ScheduleDefinition, want: ScheduleDefinition, record: Record | None
     ) -> None:
-        timing.change_timing(block, name, have.schedule, want.schedule)
+        timing.change_timing(block, name, have.schedule, want.schedule, is_live=True)
 
 
 class WindowKind(SchedulerKind[WindowDefinition]):

@@ -21,7 +21,7 @@ from .block import NULL, Block, Moment
 from .client import Client, Row
 from .names import check_size, in_calendar, quoted, stored
 from .references import Reference
-from .same_runs import has_passed, needs_start, same_runs
+from .same_runs import has_passed, instant, needs_start, same_runs
 from .schedules import SEVERAL, compile_schedule, spelled_out, with_names
 from .server import Server
 from .specs import SharedSchedule
@@ -196,20 +196,24 @@ def _moment(text: str, fraction: str) -> Moment:
     return Moment(f"{text[:19]}.{fraction}{text[19:]}")
 
 
-def change_timing(block: Block, name: str, have: list[Fields], want: list[Fields]) -> None:
+def change_timing(block: Block, name: str, have: list[Fields], want: list[Fields], *, is_live: bool = False) -> None:
+    """A named schedule `is_live`: it cannot be disabled meanwhile."""
     old, new = timing_arguments(have), timing_arguments(want)
     if old == new:
         return
     old_event, event = ((each.pop("event_condition"), each.pop("queue_spec")) for each in (old, new))
     if any(old_event) and not any(event):
         block.set(name, "event_spec", None)
-    # An old end could stop the jobs of a shared schedule halfway through the change, so it goes first.
-    cleared = [key for key in reversed(old) if old[key] and (not new[key] or key == "end_date")]
+    # An old end could stop the jobs of a live schedule halfway through the change, so it goes first.
+    lifts_end = is_live and sum(old[key] != new[key] for key in old) > 1
+    cleared = [key for key in reversed(old) if old[key] and (not new[key] or (key == "end_date" and lifts_end))]
     if new["schedule_name"] and not old["schedule_name"] and "start_date" not in cleared:
         cleared.append("start_date")
     for key in cleared:
         block.set(name, key, None)
-    for key, value in new.items():
+    # The start has to stay before the end.
+    starts_after_end = old["end_date"] and new["start_date"] and instant(want[0]["start"]) >= instant(have[0]["end"])
+    for key, value in reversed(new.items()) if starts_after_end and not lifts_end else new.items():
         if value and (value != old[key] or key in cleared):
             block.set(name, key, value)
     if any(event) and event != old_event:

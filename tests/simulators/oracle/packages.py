@@ -9,6 +9,10 @@ from .values import Ora, parse_name, require, shown
 NOT_GIVEN = object()
 _STEP_FLAGS = ("pause", "pause_before", "skip", "restart_on_failure", "restart_on_recovery")
 _METADATA = "job_name job_subname job_owner job_start job_scheduled_start window_start window_end event_message"
+# As catschv.sql spells them. Any other is a user's type, and shows with its owner.
+_TYPES = {each: each for each in ("VARCHAR2", "CHAR", "NUMBER", "DATE", "TIMESTAMP", "CLOB", "RAW", "BINARY_INTEGER")}
+_TYPES |= {"INTEGER": "NUMBER", "VARCHAR": "VARCHAR2", "BOOLEAN": "PL/SQL BOOLEAN", "PLS_INTEGER": "NATIVE INTEGER"}
+_TYPES |= {"XMLTYPE": "SYS.XMLTYPE"}
 # As in Oracle's dbmssch.sql.
 _SUBJECT = "Oracle Scheduler Job Notification - %job_owner%.%job_name%.%job_subname% %event_type%"
 _BODY = (
@@ -73,6 +77,8 @@ class Jobs(Package):
         _one_form([job_type, job_action, number_of_arguments], [program_name, job_style])
         _one_form([repeat_interval], [schedule_name], [event_condition, queue_spec])
         _one_form([start_date, repeat_interval, end_date], [schedule_name])
+        if job_type is not NOT_GIVEN and number_of_arguments is NOT_GIVEN:
+            number_of_arguments = 0
         action = {"job_type": job_type, "job_action": job_action, "number_of_arguments": number_of_arguments}
         timing = {"start_date": start_date, "repeat_interval": repeat_interval, "end_date": end_date}
         named = {"program_name": program_name, "schedule_name": schedule_name, "job_class": job_class}
@@ -100,7 +106,7 @@ class Jobs(Package):
         require(use_current_session is False, 3001, "the simulator runs jobs only in the background")
         require(not job.running, 27478, f"job {shown(job.key)} is running")
         job.running = True
-        if (error := self._store.scripted.get(job.key[1], "")) is not None:
+        if (error := self._store.error_of(job)) is not None:
             self._store.end_run(job, failed=bool(error))
 
     def stop_job(self, job_name):
@@ -135,14 +141,23 @@ class Jobs(Package):
     ):
         job = self._find(job_name, "job")
         require(self._store.email_server, 24098, "invalid value NULL for EMAIL_SERVER")
+        require(job.key[0] == self._user, 24093, "AQ agent SCHED$_AGT2$_1 not granted privileges of database user")
         mail = {"sender": sender, "subject": subject, "body": body, "filter_condition": filter_condition}
         for event in events.split(","):
             require(event.removeprefix("JOB_") in EVENTS, 27465, f"invalid event {event}")
             job.values["raise_events"] = (job["raise_events"] or 0) | 1 << EVENTS.index(event.removeprefix("JOB_"))
             job.notifications |= {(recipient, event): mail for recipient in recipients.split(",")}
 
-    def remove_job_email_notification(self, job_name):
-        self._find(job_name, "job").notifications.clear()
+    def remove_job_email_notification(self, job_name, recipients=None, events=None):
+        def is_listed(value, listed):
+            return listed is None or value in listed.split(",")
+
+        job = self._find(job_name, "job")
+        job.notifications = {
+            (to, event): mail
+            for (to, event), mail in job.notifications.items()
+            if not (is_listed(to, recipients) and is_listed(event, events))
+        }
 
 
 class Programs(Package):
@@ -162,7 +177,7 @@ class Programs(Package):
     def define_program_argument(
         self, program_name, argument_position, argument_type, argument_name=None, default_value=NOT_GIVEN
     ):
-        rebuilt = {"INTEGER": "NUMBER", "VARCHAR": "VARCHAR2"}.get(argument_type.upper(), argument_type.upper())
+        rebuilt = _TYPES.get(argument_type.upper()) or ".".join(parse_name(argument_type, self._user))
         self._define(program_name, argument_position, argument_name, argument_type=rebuilt, default_value=default_value)
 
     def define_metadata_argument(self, program_name, metadata_attribute, argument_position, argument_name=None):

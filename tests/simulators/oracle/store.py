@@ -1,5 +1,6 @@
 """The scheduler's objects, and what each attribute may hold."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -112,6 +113,7 @@ class Thing:
     style: str = "REGULAR"
     run_count: int = 0
     failure_count: int = 0
+    last_start: Timestamp | None = None
     arguments: dict = field(default_factory=dict)
     steps: dict = field(default_factory=dict)
     members: set = field(default_factory=set)
@@ -132,7 +134,9 @@ class Store:
         """The jobs that ran because they were enabled, and not because their time had come."""
         self.procedures, self.synonyms = {}, {}
         """The parameters' names by owner, package and procedure; and by each synonym, the name that it stands for."""
-        self.job_queue_processes = 40
+        self.job_queue_processes, self.scheduler_disabled = 40, False
+        self.class_grants = {("DEPLOY", "ANY")}
+        """Who has EXECUTE on which class."""
         self.add("class", DEFAULT_CLASS, {"logging_level": 64}, "SYS")
 
     @property
@@ -173,7 +177,12 @@ class Store:
                     self.find(name, schema, "schedule")
             for single, others in _EXCLUSIVE.items():
                 rivals = others if attribute == single else [single] if attribute in others else []
-                require(not any(thing[each] for each in rivals), 27488, f"unable to set {attribute}: {rivals} is set")
+                require(
+                    all(thing[each] is None for each in rivals), 27488, f"unable to set {attribute}: {rivals} is set"
+                )
+        if attribute == "job_class" and value not in (None, DEFAULT_CLASS):
+            may_use = {(thing.key[0], value), (thing.key[0], "ANY")} & self.class_grants
+            require(may_use, 27486, "insufficient privileges")
         if attribute == "job_action" and value and thing["job_type"] == "CHAIN":
             value = shown(parse_name(value, schema))
         if attribute == "number_of_arguments":
@@ -279,9 +288,19 @@ class Store:
         entry = {"log_id": log_id, "job": job.key, "job_subname": step, "status": status, "errors": errors}
         self.log.append(entry | dates | {"run_duration": took})
 
+    def error_of(self, job):
+        """What a run ends with; None if it never ends. Of PL/SQL, only what keeps a block from compiling is known."""
+        action = self.things.get(job["program_name"], job)
+        code = action["job_action"] or action["program_action"] or ""
+        code = re.sub(r"(?s)'[^']*'|/\*.*?\*/|--[^\n]*\n", lambda found: "\n" * found[0].endswith("\n"), code)
+        # The scheduler's own code follows on the action's last line.
+        if "PLSQL_BLOCK" in action.values.values() and re.search(r"(?im)--|^\s*/\s*$|^\s*set\s+serveroutput", code):
+            return "ORA-06550: PLS-00103"
+        return self.scripted.get(job.key[1], "")
+
     def end_run(self, job, failed=False):
-        job.running = False
-        self.add_log(job, "FAILED" if failed else "SUCCEEDED", self.now, self.scripted.get(job.key[1]))
+        job.running, job.last_start = False, Timestamp(self.now, "UTC")
+        self.add_log(job, "FAILED" if failed else "SUCCEEDED", self.now, self.error_of(job) or None)
         job.run_count += 1
         job.failure_count = job.failure_count + 1 if failed else 0
         if job.deferred_drop:

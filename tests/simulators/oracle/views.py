@@ -21,7 +21,7 @@ _VIEWS = {
         f"max_failures schedule_limit max_run_duration logging_level instance_id raise_events destination_owner "
         f"destination credential_owner credential_name connect_credential_owner connect_credential_name comments "
         f"system nls_env job_weight next_run_date {' '.join(JOB_FLAGS)} event_queue_owner event_queue_name "
-        f"event_queue_agent event_condition file_watcher_owner file_watcher_name",
+        f"last_start_date event_queue_agent event_condition file_watcher_owner file_watcher_name",
     ),
     "all_scheduler_job_args": ("job", "owner job_name argument_position argument_name value"),
     "all_scheduler_notifications": ("job", "owner job_name recipient event sender subject body filter_condition"),
@@ -105,7 +105,9 @@ def _contents(store, user, privileges, view):
     if view == "session_privs":
         return ["privilege"], [{"privilege": each} for each in privileges]
     if view == "all_scheduler_global_attribute":
-        return ["attribute_name", "value"], [{"attribute_name": "DEFAULT_TIMEZONE", "value": store.default_timezone}]
+        attributes = {"DEFAULT_TIMEZONE": store.default_timezone}
+        attributes |= {"SCHEDULER_DISABLED": "TRUE"} if store.scheduler_disabled else {}
+        return ["attribute_name", "value"], [{"attribute_name": key, "value": each} for key, each in attributes.items()]
     if view == "nls_session_parameters":
         return ["parameter", "value"], [{"parameter": name, "value": value} for name, value in SESSION_NLS.items()]
     if view == "v$parameter" and "MANAGE SCHEDULER" in privileges:
@@ -194,6 +196,7 @@ def _columns(thing):
             "active": thing.running,
             "state": "RUNNING" if thing.running else thing.state,
             "run_count": thing.run_count,
+            "last_start_date": thing.last_start,
             "failure_count": thing.failure_count,
             "deferred_drop": thing.deferred_drop,
             "logging_level": LEVELS.get(thing["logging_level"]),
