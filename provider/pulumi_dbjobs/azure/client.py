@@ -41,7 +41,7 @@ class Overtaken(Exception):
     """A request was not sent again, as what it says is out of date."""
 
 
-class _Forbidden(DbJobsError):
+class Forbidden(DbJobsError):
     """The identity lacks a right."""
 
 
@@ -123,9 +123,9 @@ class Client:
             self._sdk.job_executions.cancel(*self._under_agent(job, run_id))
 
     def put(self, collection: Collection, *names: str, properties: Fields) -> Fields:
+        path, body = self._under_agent(*names), {"properties": properties}
         with self._explaining():
-            operations = getattr(self._sdk, collection)
-            return _plain(operations.create_or_update(*self._under_agent(*names), {"properties": properties}))
+            return _plain(getattr(self._sdk, collection).create_or_update(*path, body))
 
     def delete(self, collection: Collection, *names: str) -> None:
         with self._explaining():
@@ -143,6 +143,9 @@ class Client:
     def agent(self) -> Fields:
         with self._explaining():
             return _plain(self._sdk.job_agents.get(*self._agent))
+
+    def job_database(self) -> str:
+        return str(self.agent()["properties"]["databaseId"]).rpartition("/")[2]
 
     def private_endpoints(self) -> list[Fields]:
         with self._explaining():
@@ -190,7 +193,7 @@ class Client:
         try:
             with self._explaining():
                 operation.wait(_AGENT_WAIT.total_seconds())
-        except _Forbidden:
+        except Forbidden:
             # The operation's status lies under the resource group, but the agent itself shows when it is done.
             while not is_done(self._agent_if_any()):
                 if self.now > deadline:
@@ -265,7 +268,7 @@ def _explained(status: int | None, code: str, text: str) -> DbJobsError:
         error = _NotFound if code == "ResourceNotFound" else _Missing
         return error(f"{message} Check the server entry's `agent`, and that this agent exists.")
     if status == 403:
-        return _Forbidden(f"{message} Give this identity a role with Microsoft.Sql/servers/jobAgents/* on the server.")
+        return Forbidden(f"{message} Give this identity a role with Microsoft.Sql/servers/jobAgents/* on the server.")
     if status == 429:
         return DbJobsError(
             f"{message} Azure is still throttling after several waits; try again later. "

@@ -39,9 +39,13 @@ _ADVICE = {
 }
 
 
+class NotSetUp(DbJobsError):
+    """Purging lacks the driver, a way through the firewall, or a right."""
+
+
 def purge_history(client: Client, job: str, before: datetime) -> None:
     oldest = before.astimezone(UTC).replace(tzinfo=None)
-    database = client.agent()["properties"]["databaseId"].rpartition("/")[2]
+    database = client.job_database()
     try:
         target = connection_string(_place(client.server, database), _driver(client.server))
         rows = _query(target, client.database_token(), _PURGE, job, oldest)
@@ -50,7 +54,8 @@ def purge_history(client: Client, job: str, before: datetime) -> None:
     except DbJobsError as error:
         advice = f" {_NETWORK}" if isinstance(error, TryAgain) else ""
         name = job.replace("'", "''")
-        raise DbJobsError(
+        failure = NotSetUp if isinstance(error, NotSetUp | NoDriver | TryAgain) else DbJobsError
+        raise failure(
             f"cannot purge: {error}{advice}\nTo do it by hand, run this in the database '{database}' on "
             f"{client.server.sql_host}:\nEXEC jobs.sp_purge_jobhistory @job_name = N'{name}', "
             f"@oldest_date = '{oldest:%Y-%m-%dT%H:%M:%S}'"
@@ -96,4 +101,4 @@ def _query(target: str, token: str, sql: str, *parameters: object) -> list[odbc.
 def _failure(_number: int, text: str) -> DbJobsError:
     fallback = _NETWORK if "Login timeout" in text else ""
     advice = next((advice for words, advice in _ADVICE.items() if words in text), fallback)
-    return DbJobsError(f"{text} {advice}".strip())
+    return NotSetUp(f"{text} {advice}") if advice else DbJobsError(text)
