@@ -106,10 +106,8 @@ class ElasticOperations(Operations[JobDefinition, AgentJob]):
 
     @classmethod
     def scratch_job(cls, server: Server) -> dict[str, dict[str, dict[str, Any]]]:
-        return {
-            "targetGroups": {"nowhere": {"include": []}},
-            "jobs": {"scratch": {"sql": "SELECT 1", "targets": "nowhere"}},
-        }
+        # No step suits every agent: only one without a managed identity needs a credential.
+        return {"targetGroups": {"nowhere": {"include": []}}, "jobs": {"scratch": {"steps": []}}}
 
     @classmethod
     def script(cls, server: Server, objects: Sequence[Scripted]) -> str:
