@@ -159,6 +159,15 @@ def test_a_reverted_rename_does_not_repeat_the_run_that_the_new_job_made(quick, 
     assert (runs, backend.jobs()["load"].enabled) == (["SELECT 1"], True)
 
 
+def test_a_disabled_job_that_another_resource_left_is_owed_no_run(quick, backend, runs):
+    quick.declare({"load": MONTHLY}).up()
+    cut_short(quick, backend, MONTHLY | NEW_SQL)
+    backend.advance(minutes=10)
+    quick.resources.clear()
+    quick.up()
+    assert (runs, backend.jobs()["load"].enabled) == ([], True)
+
+
 def test_a_run_that_the_scheduler_is_late_for_is_kept(quick, backend, runs, monkeypatch):
     quick.declare({"load": MONTHLY}).up()
     with monkeypatch.context() as late:

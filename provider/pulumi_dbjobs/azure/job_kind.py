@@ -12,7 +12,7 @@ from .agent_job import AgentJob
 from .catalog import ChildKind, Listing, ids_of
 from .client import Client
 from .define import define_job
-from .job_writer import JobWriter, let_a_due_run_begin, put_switch
+from .job_writer import JobWriter, is_paused, let_a_due_run_begin, put_switch
 from .limits import is_addressable
 from .pacing import several_at_once
 from .server import Server
@@ -78,7 +78,7 @@ class JobKind(ChildKind[JobDefinition, AgentJob]):
         existing = existing or catalog.by_name(job.name)
         if existing and (_is_on(job) or (mark and mark.unfinished)):
             let_a_due_run_begin(client, existing.native, timing_of(job))
-        writer = JobWriter(client, job.name, existing, catalog.fetched_besides(job.name))
+        writer = JobWriter(client, job.name, existing, _makers_of_runs(catalog, existing, desired))
         finish = partial(writer.put, job.description, mark, timing_of(job), enabled=_is_on(job))
         live = _respelled_steps(existing.native.steps, job.steps) if existing else []
         if live == job.steps:
@@ -114,6 +114,19 @@ class JobKind(ChildKind[JobDefinition, AgentJob]):
 def fetch_all_steps(jobs: Iterable[Found[AgentJob]]) -> list[StepDefinition]:
     lists = several_at_once(lambda job: job.native.steps, [job for job in jobs if is_addressable(job.name)])
     return [step for steps in lists for step in steps]
+
+
+def _makers_of_runs(
+    catalog: Listing[AgentJob], existing: Found[AgentJob] | None, desired: Expected[JobDefinition]
+) -> list[Found[AgentJob]]:
+    """The job itself, and the one that was just disabled for it to replace."""
+    replaced = [job for job in catalog.fetched_besides(desired.definition.name) if is_paused(job.mark)]
+    if existing is None:
+        return replaced
+    mark, tracked = existing.mark, desired.tracked
+    # When a move is taken back, the job that it left here is behind with runs that were made on the other agent.
+    was_left = mark and is_paused(mark) and not tracked.ids and not mark.is_held_by(tracked.token)
+    return replaced if was_left else [existing, *replaced]
 
 
 def has_a_live_schedule(job: JobDefinition) -> bool:

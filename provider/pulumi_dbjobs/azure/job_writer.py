@@ -26,16 +26,16 @@ _TRIES = 8
 
 
 class JobWriter:
-    """Serves one edit. `replaced` are jobs under other names whose runs this one takes over."""
+    """Serves one edit. Of `makers`, the jobs that have been making its runs, it makes up for a run that none began."""
 
     def __init__(
-        self, client: Client, name: str, existing: Found[AgentJob] | None, replaced: Sequence[Found[AgentJob]] = ()
+        self, client: Client, name: str, existing: Found[AgentJob] | None, makers: Sequence[Found[AgentJob]]
     ) -> None:
         self._client, self._name, self._unwritten = client, name, existing
-        jobs = [existing, *replaced] if existing else replaced
+        jobs = [existing, *makers] if existing else makers
         self._began = min((job.native.seen_at for job in jobs), default=client.now)
         self._names = {job.name.casefold(): job.name for job in jobs}
-        self._in_force = [job.native.timing for job in jobs if job.native.enabled or _is_paused(job.mark)]
+        self._in_force = [job.native.timing for job in makers if job.native.enabled or is_paused(job.mark)]
 
     def put(self, description: str, mark: Mark | None, timing: Timing, *, enabled: bool) -> int:
         """Returns the job's version."""
@@ -46,7 +46,7 @@ class JobWriter:
         raise DbJobsError("Azure kept failing or throttling while a run of it was due; try again later.")
 
     def _put(self, description: str, mark: Mark | None, timing: Timing, *, enabled: bool) -> int:
-        now, paused = self._client.now, _is_paused(mark)
+        now, paused = self._client.now, is_paused(mark)
         overdue = self._overdue_run(timing, now) if enabled or paused else None
         if start := overdue or timing.next_run(now):
             timing, enabled = replace(timing, start=start), enabled and not (overdue and paused)
@@ -80,7 +80,7 @@ class JobWriter:
 
 
 def put_switch(client: Client, job: Found[AgentJob], mark: Mark, *, enabled: bool) -> None:
-    JobWriter(client, job.name, job).put(job.native.description, mark, job.native.timing, enabled=enabled)
+    JobWriter(client, job.name, job, [job]).put(job.native.description, mark, job.native.timing, enabled=enabled)
 
 
 def let_a_due_run_begin(client: Client, job: AgentJob, wanted: Timing) -> None:
@@ -92,6 +92,6 @@ def let_a_due_run_begin(client: Client, job: AgentJob, wanted: Timing) -> None:
         raise TryAgain("a run of it was about to begin each time. Run `pulumi up` again.")
 
 
-def _is_paused(mark: Mark | None) -> bool:
+def is_paused(mark: Mark | None) -> bool:
     """Whether the job is off only because we are changing it."""
     return bool(mark and mark.unfinished and not mark.holds and not mark.off)
