@@ -1,5 +1,8 @@
 """What people have met on real Oracle servers."""
 
+from unittest import mock
+
+import oracledb
 import pytest
 
 from pulumi_dbjobs.core.errors import DbJobsError
@@ -101,3 +104,42 @@ def test_import_takes_the_shops_dbms_jobs_and_no_materialized_views(quick, backe
 def test_doctor_knows_that_the_scheduler_is_disabled(quick, backend, monkeypatch):
     monkeypatch.setattr(backend.server.store, "scheduler_disabled", True)
     assert "SCHEDULER_DISABLED is TRUE" in quick.declare({}).dbjobs("doctor", status=2)
+
+
+def on_plain_port(quick, **settings):
+    plain = {"port": quick.backend.server.plain_port, "caFile": None}
+    quick.configure(servers={"main": quick.backend.settings | plain | settings})
+    return quick.declare({"load": {}})
+
+
+@pytest.mark.parametrize("tls", ["verify", "off"])
+def test_a_server_that_requires_native_encryption_names_the_remedy(quick, backend, tls):
+    with backend.server.requiring_native_encryption():
+        output = on_plain_port(quick, tls=tls).dbjobs("doctor", status=2)
+    assert ("`tls: native`" in output, "DPY-3001" in output) == (True, tls == "off")
+
+
+def test_native_encryption_is_checked_before_anything_is_sent(quick, backend, monkeypatch):
+    """No Oracle Client is at hand, so the thin driver stands in for it."""
+    monkeypatch.setattr(oracledb, "init_oracle_client", load := mock.Mock())
+    backend.server.statements.clear()
+    with pytest.raises(DbJobsError, match=r"not encrypted.*ENCRYPTION_CLIENT = REQUIRED"):
+        on_plain_port(quick, tls="native", clientDir="client").up()
+    assert len(backend.server.statements) == 1
+    load.assert_called_with(lib_dir="client", config_dir=None)
+    monkeypatch.setattr(backend.server.store, "cipher", "AES256")
+    quick.up()
+    quick.assert_settled()
+
+
+def test_thick_and_thin_servers_in_one_command_are_refused(quick, monkeypatch):
+    # This process has connected in thin mode.
+    assert "Give each of their entries `thick: true`" in on_plain_port(quick, thick=True).dbjobs("doctor", status=2)
+    monkeypatch.setattr(oracledb, "is_thin_mode", lambda: False)
+    assert "Give each of their entries `thick: true`" in on_plain_port(quick, tls="off").dbjobs("doctor", status=2)
+
+
+def test_a_missing_oracle_client_is_named(stack, tmp_path):
+    output = on_plain_port(stack, tls="native", clientDir=str(tmp_path)).up(fails=True)
+    assert "DPI-1047" in output
+    assert "Install Oracle Instant Client" in output

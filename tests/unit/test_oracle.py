@@ -149,3 +149,12 @@ def test_next_runs_follow_the_schedules_that_a_calendar_names(oracle):
 def test_a_connect_string_cannot_weaken_tls(dsn, message):
     with pytest.raises(DbJobsError, match=message):
         connect_params(Server(dsn=dsn, user="app"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"tls": "native", "caFile": "ca.pem"}, "cwallet.sso"), ({"clientDir": "client"}, "add `thick: true`")],
+)
+def test_a_setting_that_the_mode_would_pass_over_is_refused(shop, settings, message):
+    (problem,) = shop.configure(servers={"main": SERVER | settings}).problems({"jobs": {}})
+    assert message in problem

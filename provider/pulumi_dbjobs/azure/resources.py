@@ -138,7 +138,8 @@ class StepArgs(TypedDict, total=False):
     credential: Input[ReferenceArgs] | Credential | None
     """The login that runs the step; by default the job's."""
     timeout: Input[str]
-    """How long the step may take; by default 12 hours."""
+    """How long the step may take; by default 12 hours. Azure may count it from the job's start, so allow for the
+    steps before it."""
     retries: Input[int]
     """Further tries after a failure."""
     retry_delay: Input[str]

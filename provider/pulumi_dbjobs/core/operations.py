@@ -60,6 +60,12 @@ class Activity:
     running: Sequence[Run] = ()
     last: Run | None = None
     """The newest that has ended."""
+    halted: Literal["broken", "finished"] | None = None
+    """Why the scheduler itself starts it no more. `revive` starts a broken job again."""
+    next_run: datetime | None = None
+    """The scheduler's own word, where it gives one. With a zone."""
+    remark: str = ""
+    """Whatever else the scheduler says of its state."""
 
 
 @dataclass(frozen=True)
@@ -163,6 +169,10 @@ class Operations(ABC, Generic[DefinitionT, NativeT]):
     @abstractmethod
     def switch(self, job: LiveJob[DefinitionT, NativeT], mark: Mark, *, enabled: bool) -> None:
         """Sets the mark and the job's switch, and nothing else, whatever has drifted. It starts no catch-up run."""
+
+    def revive(self, job: LiveJob[DefinitionT, NativeT]) -> None:
+        """Enables a job that `activity` calls broken."""
+        raise NotImplementedError
 
     @abstractmethod
     def diagnose(self) -> list[Finding]:

@@ -1,4 +1,4 @@
-"""A thin client over python-oracledb, in thin mode."""
+"""A thin client over python-oracledb."""
 
 import re
 import ssl
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.deadline import within
 from ..core.errors import DbJobsError, MissingDriver, TryAgain
 from ..core.server import CALL_TIMEOUT_SECONDS, CONNECT_TIMEOUT_SECONDS
+from . import thick
 from .block import Block
 from .server import Server
 
@@ -33,6 +34,8 @@ _LOST_CONNECTION = ("DPY-4011", "ORA-03113", "ORA-03135")
 _MOST_FLAGS = 5_000
 _MISSING = "Declare it in this stack, correct its name, or grant the job's owner the right to use it."
 _CLASS = 'The class has to exist, and the job\'s owner needs `GRANT EXECUTE ON SYS.<class> TO "{}"`.'
+_NATIVE = "Install Oracle Instant Client, and set `tls: native`."
+_WITHOUT_TLS = "or set `tls: native` for Native Network Encryption, or `tls: off` to connect unencrypted."
 _ADVICE = {
     "ORA-27475": _MISSING,
     "ORA-27476": _MISSING,
@@ -63,16 +66,24 @@ class Client:
             raise MissingDriver("oracledb", "oracle", error) from None
         self.server = server
         self._error = oracledb.Error
+        thick.choose_mode(server)
         try:
             self._connection = _sign_in(connect_params(server))
         except (oracledb.Error, OSError) as error:
             raise DbJobsError(_sign_in_failure(server, " ".join(str(error).split()))) from None
         self._connection.call_timeout = CALL_TIMEOUT_SECONDS * 1000
         self._connection.autocommit = True
+        if server.tls == "native":
+            try:
+                thick.check_encrypted(row["network_service_banner"] for row in self.query(thick.BANNERS))
+            except DbJobsError:
+                self.close()
+                raise
 
     def query(self, sql: str, values: Sequence[Any] = (), rows_per_trip: int = _FEW_ROWS) -> list[Row]:
         with self._reporting(Block()), self._connection.cursor() as cursor:
-            cursor.arraysize = cursor.prefetchrows = rows_per_trip
+            # The Oracle Client sets aside each column's full width for every row.
+            cursor.arraysize = cursor.prefetchrows = _FEW_ROWS if self.server.is_thick else rows_per_trip
             # A cached statement would keep the memory for its rows.
             cursor.prepare(sql, cache_statement=rows_per_trip == _FEW_ROWS)
             cursor.execute(None, list(values))
@@ -148,7 +159,7 @@ def connect_params(server: Server) -> "ConnectParams":
         "host": server.host or None,
         "port": server.port,
         "service_name": server.database,
-        "protocol": "tcp" if server.tls == "off" else "tcps",
+        "protocol": "tcps" if server.uses_tcps else "tcp",
         "config_dir": server.config_dir or server.wallet,
         "wallet_location": server.wallet,
         "wallet_password": wallet_password,
@@ -162,8 +173,8 @@ def connect_params(server: Server) -> "ConnectParams":
     if server.dsn:
         params.parse_connect_string(server.dsn)
     # A connect string overrides what we set, and must not weaken it unnoticed.
-    if server.tls != "off" and _each(params.protocol) != {"tcps"}:
-        raise DbJobsError(f"'{server.dsn}' is not encrypted. Use tcps in it, or set `tls: off` to connect unencrypted.")
+    if server.uses_tcps and _each(params.protocol) != {"tcps"}:
+        raise DbJobsError(f"'{server.dsn}' is not encrypted by TLS. Use tcps in it; {_WITHOUT_TLS}")
     if server.tls == "verify" and _each(params.ssl_server_dn_match) != {True}:
         raise DbJobsError(f"'{server.dsn}' turns SSL_SERVER_DN_MATCH off. Turn it on, or set `tls: trust`.")
     return params
@@ -174,7 +185,7 @@ def _each(value: Any) -> set[Any]:
 
 
 def _tls_context(server: Server) -> ssl.SSLContext | None:
-    if server.tls == "off":
+    if server.is_thick or not server.uses_tcps:
         return None
     context = ssl.create_default_context(cafile=server.ca_file)
     # The driver matches the name itself, which also serves a descriptor that gives the certificate's DN.
@@ -195,12 +206,20 @@ def _sign_in_failure(server: Server, text: str) -> str:
     cause = text.partition(" Help: ")[0].rstrip(".")
     if re.search("ORA-01017|ORA-2800[01]|DPY-4001", cause):
         advice = server.password_advice
+    elif "DPY-3001" in cause:
+        advice = f"The server requires Native Network Encryption. {_NATIVE}"
+    elif "DPY-3015" in cause:
+        advice = "Reset the user's password to get a newer verifier, or install an Oracle Client and set `thick: true`."
+    elif re.search("ORA-(28759|29024|29003)", cause):
+        advice = "Give `wallet`, a folder whose cwallet.sso holds the server's authority."
     elif re.search("CERTIFICATE|DPY-600[67]", cause):
         advice = "Give the server's authority as `caFile` or `wallet`, or set `tls: trust` to encrypt without checking."
     elif re.search("No such file|PEM|DPY-40(00|26|27)", cause):
         advice = "Check `dsn`, `configDir`, `caFile`, `wallet` and `walletPassword`."
     else:
         advice = "Check `host`, `port` and `database`, and that the server is up."
-        if server.tls != "off":
-            advice += " The port must be a TCPS listener's, unless you set `tls: off` to connect unencrypted."
+        if server.uses_tcps:
+            advice += f" The port must be a TCPS listener's; {_WITHOUT_TLS}"
+        elif "DPY-4011" in cause and not server.is_thick:
+            advice += f" It may require Native Network Encryption. {_NATIVE}"
     return f"cannot connect: {cause}. {advice}"

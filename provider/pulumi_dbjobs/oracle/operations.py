@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
@@ -24,6 +25,7 @@ from .job_checks import check_window_closed
 from .kind import SchedulerKind
 from .next_run import due, pinned
 from .platform import PLATFORM
+from .same_runs import instant
 from .script import script
 from .server import Server
 from .triggers import is_event_job
@@ -50,7 +52,7 @@ class SchedulerOperations(Operations[JobDefinition, Record]):
 
     def activity(self, jobs: Sequence[Job]) -> list[Activity]:
         names = _names(jobs)
-        return list(map(Activity, runs.running(self.client, names), runs.last_ended(self.client, names)))
+        return list(map(_activity, jobs, runs.running(self.client, names), runs.last_ended(self.client, names)))
 
     def running(self, job: Job) -> Sequence[Run]:
         return runs.running(self.client, _names([job]))[0]
@@ -120,6 +122,13 @@ class SchedulerOperations(Operations[JobDefinition, Record]):
         block.calls += _kind("Job").marking(job.found, mark).calls
         self.client.run(block)
 
+    def revive(self, job: Job) -> None:
+        record = replace(job.found.native, row=job.found.native.row | {"state": "DISABLED"})
+        if not _kind("Job").may_enable(self.client, record, job.expected.definition):
+            raise DbJobsError("it is broken, and has no run left. Give it a later end or a higher `maxRuns` first")
+        assert job.found.mark
+        self.switch(replace(job, found=replace(job.found, native=record)), job.found.mark, enabled=True)
+
     def diagnose(self) -> list[Finding]:
         return diagnose(self.client)
 
@@ -150,6 +159,20 @@ def _kind(name: str) -> SchedulerKind[Any]:
     kind = PLATFORM.kind(name)
     assert isinstance(kind, SchedulerKind)
     return kind
+
+
+def _activity(job: Job, running: list[Run], last: Run | None) -> Activity:
+    row, activity = job.found.native.row, Activity(running, last)
+    if is_true(row["enabled"]):
+        next_run = instant(row["next_run_date"]) if row["next_run_date"] else None
+        is_usual = row["state"] in ("SCHEDULED", "RUNNING")
+        return replace(activity, next_run=next_run, remark="" if is_usual else f"Oracle says {row['state']}")
+    if row["state"] == "BROKEN":
+        return replace(activity, halted="broken")
+    # A job that is off, and is not drift, has had its last run.
+    is_held = job.found.mark and job.found.mark.holds
+    is_finished = is_dropped(job.found) or (not is_held and _kind("Job").is_enabled(job.found, job.expected))
+    return replace(activity, halted="finished") if is_finished else activity
 
 
 def _check_present(job: Job) -> None:

@@ -60,8 +60,9 @@ class ServerArgs(TypedDict, total=False):
     """Kept encrypted in the stack's state. Prefer `passwordEnv`."""
     password_env: Input[str] | None
     """The environment variable that holds the password; read at each use and never stored."""
-    tls: Input[Literal["verify", "trust", "off"]]
-    """`verify` encrypts and checks the certificate, `trust` encrypts only, `off` does neither."""
+    tls: Input[Literal["verify", "trust", "native", "off"]]
+    """`verify` encrypts and checks the certificate, `trust` encrypts only, `off` does neither. `native` uses Native
+    Network Encryption in place of TLS."""
     database: Input[str] | None
     """The service name, to go with `host`."""
     dsn: Input[str] | None
@@ -69,11 +70,15 @@ class ServerArgs(TypedDict, total=False):
     config_dir: Input[str] | None
     """The folder that holds tnsnames.ora; by default `wallet`, or else TNS_ADMIN."""
     wallet: Input[str] | None
-    """The folder that holds ewallet.pem."""
+    """The folder that holds ewallet.pem; in thick mode, cwallet.sso."""
     wallet_password: Input[str] | None
     """The password of `wallet`, if it has one."""
     ca_file: Input[str] | None
     """The certificates to verify the server with; by default the system's and the wallet's."""
+    thick: Input[bool]
+    """Connect through an installed Oracle Client. `tls: native` always does."""
+    client_dir: Input[str] | None
+    """On Windows and macOS, the folder of that client's libraries; by default the system looks for them."""
     owner: Input[str] | None
     """The schema that holds the jobs, and that they run as; by default the user's."""
 

@@ -1,11 +1,11 @@
 """How to reach an Oracle database."""
 
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import SecretStr, model_validator
+from pydantic import BeforeValidator, SecretStr, model_validator
 
 from ..core.errors import Refused
-from ..core.server import DatabaseServerSpec
+from ..core.server import DatabaseServerSpec, _off_if_false
 from ..core.specs import Name
 from .names import SYS, stored
 
@@ -22,11 +22,18 @@ class Server(DatabaseServerSpec):
     config_dir: str | None = None
     """The folder that holds tnsnames.ora; by default `wallet`, or else TNS_ADMIN."""
     wallet: str | None = None
-    """The folder that holds ewallet.pem."""
+    """The folder that holds ewallet.pem; in thick mode, cwallet.sso."""
     wallet_password: SecretStr | None = None
     """The password of `wallet`, if it has one."""
     ca_file: str | None = None
     """The certificates to verify the server with; by default the system's and the wallet's."""
+    tls: Annotated[Literal["verify", "trust", "native", "off"], BeforeValidator(_off_if_false)] = "verify"  # type: ignore[assignment]
+    """`verify` encrypts and checks the certificate, `trust` encrypts only, `off` does neither.
+    `native` uses Native Network Encryption in place of TLS."""
+    thick: bool = False
+    """Connect through an installed Oracle Client. `tls: native` always does."""
+    client_dir: str | None = None
+    """On Windows and macOS, the folder of that client's libraries; by default the system looks for them."""
     owner: Name | None = None
     """The schema that holds the jobs, and that they run as; by default the user's."""
 
@@ -40,9 +47,22 @@ class Server(DatabaseServerSpec):
             raise Refused("cannot hold a login; give that as `user` and `passwordEnv`", "dsn")
         if not self.dsn and not (self.host and self.database):
             raise Refused("is required: give `host` and `database` (the service name), or `dsn`", self._missing)
+        if self.client_dir and not self.is_thick:
+            raise Refused("is for thick mode; add `thick: true`, or leave it out", "clientDir")
+        if self.is_thick and (self.ca_file or self.wallet_password):
+            reason = "the Oracle Client does not read it; give `wallet`, a folder that holds cwallet.sso"
+            raise Refused(reason, "caFile" if self.ca_file else "walletPassword")
         if self.schema_name == SYS:
             raise Refused("jobs cannot be kept in SYS; name another schema", "owner" if self.owner else "user")
         return self
+
+    @property
+    def is_thick(self) -> bool:
+        return self.thick or self.tls == "native"
+
+    @property
+    def uses_tcps(self) -> bool:
+        return self.tls in ("verify", "trust")
 
     @property
     def _missing(self) -> str:

@@ -6,11 +6,13 @@ import os
 import secrets
 import tempfile
 import threading
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
+from unittest import mock
 
 from seerdb.common import tns_consts as wire
-from seerdb.server import BackendError, BindVar, Capability, ColumnMeta, Result, Server
+from seerdb.server import BackendError, BindVar, Capability, ColumnMeta, Result, Server, session
 
 from ..tds.tls import Certificates
 from .packages import Credentials, Scheduler
@@ -22,6 +24,7 @@ from .views import select
 ALL_RIGHTS = ("CREATE JOB", "CREATE ANY JOB", "MANAGE SCHEDULER", "CREATE ANY CREDENTIAL")
 _WIRE_TYPES = {int: (wire.TNS_TYPE_NUMBER, 22), timedelta: (wire.TNS_TYPE_INTERVALDS, 11)}
 _BIND_IN, _BIND_OUT = 32, 16
+_ACCEPT_FLAGS_AT, _NA_REQUIRED = 22, 0x10
 
 
 class OracleSimulator:
@@ -59,6 +62,19 @@ class OracleSimulator:
             server.close()
         self._folder.cleanup()
 
+    @contextmanager
+    def requiring_native_encryption(self):
+        """As far as the thin driver gets: it gives up at this flag of the listener's answer."""
+        accept = session.encode_accept
+
+        def with_flag(*arguments, **options):
+            packet = bytearray(accept(*arguments, **options))
+            packet[_ACCEPT_FLAGS_AT] |= _NA_REQUIRED
+            return bytes(packet)
+
+        with mock.patch.object(session, "encode_accept", with_flag):
+            yield
+
     def record(self, sql):
         """Also keeps the text for an independent grammar to check later."""
         self.statements.append(sql)
@@ -80,14 +96,14 @@ class _Session:
 
     def execute(self, sql, binds=()):
         simulator, values = self._simulator, [bind.value if isinstance(bind, BindVar) else bind for bind in binds]
-        session = simulator.store, self._user, simulator.users[self._user]
+        caller = simulator.store, self._user, simulator.users[self._user]
         with simulator.lock:
             simulator.record(sql)
             try:
                 if sql.startswith("SELECT "):
                     simulator.before_read(sql)
-                    return _result(*select(*session, sql, [str(value) for value in values]))
-                packages = {"DBMS_SCHEDULER": Scheduler(*session), "DBMS_CREDENTIAL": Credentials(*session)}
+                    return _result(*select(*caller, sql, [str(value) for value in values]))
+                packages = {"DBMS_SCHEDULER": Scheduler(*caller), "DBMS_CREDENTIAL": Credentials(*caller)}
                 given_out = run_block(sql, values, packages, self._announce)
             except Ora as error:
                 raise BackendError(str(error), ora_code=error.code) from None

@@ -135,6 +135,8 @@ class Store:
         self.procedures, self.synonyms = {}, {}
         """The parameters' names by owner, package and procedure; and by each synonym, the name that it stands for."""
         self.job_queue_processes, self.scheduler_disabled = 40, False
+        self.cipher = None
+        """What sessions report of native encryption."""
         self.class_grants = {("DEPLOY", "ANY")}
         """Who has EXECUTE on which class."""
         self.add("class", DEFAULT_CLASS, {"logging_level": 64}, "SYS")

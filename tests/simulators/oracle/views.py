@@ -82,6 +82,8 @@ def select(store, user, privileges, sql, binds):
             if name := next((column for column in columns if column.endswith("_name")), None):
                 database.execute(f"CREATE INDEX {view}_by_name ON {view} ({name})")
         database.create_function("TRUNC", 1, int)
+        context = {"SID": 1, "SESSION_USER": user, "DB_NAME": "FREE", "CON_NAME": "FREEPDB1", "SERVER_HOST": "orahost"}
+        database.create_function("SYS_CONTEXT", 2, lambda _, key: context[key])
         database.create_function("TO_CHAR", 2, _to_char)
         database.create_function("SYS_EXTRACT_UTC", 1, _in_utc)
         database.create_function("REGEXP_LIKE", -1, _regexp_like)
@@ -112,6 +114,12 @@ def _contents(store, user, privileges, view):
         return ["parameter", "value"], [{"parameter": name, "value": value} for name, value in SESSION_NLS.items()]
     if view == "v$parameter" and "MANAGE SCHEDULER" in privileges:
         return ["name", "value"], [{"name": "job_queue_processes", "value": str(store.job_queue_processes)}]
+    if view == "v$session_connect_info":
+        services = ["Encryption service", *([f"{store.cipher} Encryption service adapter"] if store.cipher else [])]
+        rows = [{"sid": 1, "network_service_banner": f"{each} for Linux: Version 19.0.0.0.0"} for each in services]
+        return ["sid", "network_service_banner"], rows
+    if view == "product_component_version":
+        return ["product", "version"], [{"product": "Oracle Database simulator", "version": "19.0.0.0.0"}]
     if view == "all_arguments":
         columns = ["owner", "package_name", "object_name", "position", "argument_name", "data_level"]
         return columns, [
