@@ -2,7 +2,7 @@ PYTHON ?= python3
 WORKERS ?= 3
 BIN := .venv/bin
 # The life-cycle tests that run with the oldest Pulumi as well. To Pulumi, all platforms are one provider.
-ON_OLDEST := postgres
+ON_OLDEST := [postgres]
 
 # Pulumi starts Python many times, and each start would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE CMD

@@ -10,7 +10,6 @@ from tests.support.files import ProjectFiles
 from tests.support.in_process import InProcessStack
 from tests.support.pulumi_stack import PulumiStack
 from tests.support.wire import Wire
-from tools.pulumi_cli import find_pulumi, version_of
 
 pytest.register_assert_rewrite("tests.support.faults")
 
@@ -68,10 +67,6 @@ def wire(quick, backend):
 def tally(record_property):
     """Adds to a count that is printed after the run."""
     return record_property
-
-
-def pytest_report_header():
-    return f"Pulumi {version_of(find_pulumi())}"
 
 
 def pytest_terminal_summary(terminalreporter):

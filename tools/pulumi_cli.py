@@ -40,6 +40,7 @@ def install_for_tests() -> None:
     _oldest()
     if not _current():
         install_once(_NEWEST_NAME, _CLI, _install_newest, user_cache())
+    announce(f"Using Pulumi {version_of(find_pulumi())} from {find_pulumi().parent}")
 
 
 def pulumi_environment(folder: Path) -> dict[str, str]:
