@@ -1,37 +1,30 @@
 """The config that Pulumi hands to the program, and the plan that follows from it."""
 
-import json
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import pulumi
-from pulumi.runtime.config import is_config_secret
+from pulumi.runtime import get_config, get_config_env, is_config_secret
 
-from .core.errors import DbJobsError
-from .stackfiles.config import PREFIX, Settings, read_config
-from .stackfiles.document import Document, read_document
+from .stackfiles.config import PREFIX, Settings, may_have_more, own_values, read_config
 from .stackfiles.plan import Plan, plan_stack
-from .stackfiles.project import Project
-
-_STRUCTURED = ("include", "variables", "secrets", "servers")
+from .stackfiles.problems import Place
+from .stackfiles.project import CONFIG_FILE_VARIABLE, Project
+from .stackfiles.resolved import Resolved
 
 
 def current_plan() -> Plan:
-    project, stack = Project.around(Path.cwd()), pulumi.get_stack()
-    file = project.stack_file(stack) if stack in project.stack_files else None
-    document = read_document(file) if file else Document(project.stacks_folder / f"Pulumi.{stack}.yaml")
-    return plan_stack(project, stack, read_config(document, _resolved_config()))
+    project, stack, resolved = Project.around(Path.cwd()), pulumi.get_stack(), _resolved_config()
+    document = project.stack_document(stack)
+    plan = plan_stack(project, stack, read_config(document, resolved))
+    if not may_have_more(document) and not resolved.follows_from(own_values(document)):
+        pulumi.warn(
+            f"this is not the config in {Place(document.file).shown_file}; for `dbjobs drift` and the other commands, "
+            f"set {CONFIG_FILE_VARIABLE} to the file that --config-file names"
+        )
+    return plan
 
 
-def _resolved_config() -> dict[str, Any]:
-    config, values = pulumi.Config(PREFIX.rstrip(":")), {}
-    for key in Settings.field_keys():
-        if is_config_secret(PREFIX + key) and key not in ("secrets", "servers"):
-            raise DbJobsError(f"{PREFIX}{key} holds a secure value, which belongs in {PREFIX}secrets")
-        values[key] = text = config.get(key)
-        if text and key in _STRUCTURED:
-            # `include` may be one folder, as plain text.
-            with suppress(ValueError):
-                values[key] = json.loads(text)
-    return values
+def _resolved_config() -> Resolved:
+    keys = {*get_config_env(), *(PREFIX + key for key in Settings.field_keys())}
+    texts = {key: text for key in keys if (text := get_config(key)) is not None}
+    return Resolved.of(texts, {key for key in texts if is_config_secret(key)})

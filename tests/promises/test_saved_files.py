@@ -8,7 +8,7 @@ import pytest
 
 from pulumi_dbjobs.core.platform import PLATFORM_NAMES
 from pulumi_dbjobs.estate.config import read_config_values
-from pulumi_dbjobs.stackfiles.config import PREFIX, read_config
+from pulumi_dbjobs.stackfiles.config import read_config
 from pulumi_dbjobs.stackfiles.document import read_document
 from pulumi_dbjobs.stackfiles.project import Project
 from tests.support.backends import ONE_PER_PLATFORM
@@ -82,7 +82,7 @@ def test_pulumi_reads_stack_config_as_we_do(files, tmp_path, monkeypatch, name):
     subprocess.run(["pulumi", "stack", "init", "dev"], check=True, capture_output=True, timeout=120)
     write_all(stack, SAVES[name])
 
-    resolved = read_config_values(Project.around(files.folder), "dev", PREFIX)
+    resolved = read_config_values(Project.around(files.folder), "dev")
 
     theirs = read_config(read_document(files.folder / "stacks/Pulumi.dev.yaml"), resolved)
     assert theirs.settings.model_dump(exclude={"servers"}) == expected.model_dump(exclude={"servers"})

@@ -3,6 +3,7 @@ import pytest
 from pulumi_dbjobs.stackfiles.config import read_config
 from pulumi_dbjobs.stackfiles.document import read_document
 from pulumi_dbjobs.stackfiles.problems import BadFiles
+from pulumi_dbjobs.stackfiles.resolved import Resolved
 
 STACK = """\
 config:
@@ -64,6 +65,37 @@ def test_values_that_pulumi_hands_on_unchanged_need_no_quotes(shop):
     assert config.servers["main"].spec.tls == "off"
 
 
+def test_a_password_may_name_a_secret(shop):
+    (problem,) = write(shop, "dbjobs:secrets: {deploy: x}", "password: '${secret.deplyo}'").problems()
+    assert "password: ${secret.deplyo} is not in dbjobs:secrets; did you mean 'deploy'?" in problem
+    for written, meant in [("${secret.deploy}", "x"), ("a${secret.deploy}", "a${secret.deploy}")]:
+        config = write(shop, "dbjobs:secrets: {deploy: x}", f"password: '{written}'").plan().config
+        assert config.servers["main"].spec.current_password() == meant
+
+
+@pytest.mark.parametrize(
+    ("settings", "entry", "where"),
+    [
+        ({}, {"variables": {"key": "MARKER"}}, "servers.main.variables.key"),
+        ({}, {"host": "MARKER"}, "servers.main.host"),
+        ({}, {"port": "MARKER"}, "servers.main.port"),
+        ({}, {"platform": "MARKER"}, "servers.main.platform"),
+        ({}, {"renamedFrom": ["MARKER"]}, "servers.main.renamedFrom.0"),
+        ({"variables": {"key": "MARKER"}}, {}, "variables"),
+        ({"namePattern": "MARKER"}, {}, "namePattern"),
+    ],
+)
+def test_what_may_be_a_secure_value_from_outside_is_refused_and_not_shown(shop, settings, entry, where):
+    document = read_document(write(shop, server="port: 5432").files.folder / "stacks/Pulumi.dev.yaml")
+    written = {"platform": "postgres", "host": "127.0.0.1", "port": 5432, "password": "from outside"}
+    own = {"systemName": "orders", "environment": "dev", "servers": {"main": written}}
+    assert read_config(document, Resolved(own, ["servers"])).servers["main"].spec.current_password() == "from outside"
+
+    with pytest.raises(BadFiles, match=f"dbjobs:{where}: .*stored in the clear") as raised:
+        read_config(document, Resolved(own | settings | {"servers": {"main": written | entry}}, ["servers", *settings]))
+    assert "MARKER" not in str(raised.value)
+
+
 def test_an_unknown_platform(shop):
     assert "did you mean 'sqlserver'?" in shop.configure(servers={"main": {"platform": "sql-server"}}).problems()[0]
 
@@ -73,7 +105,7 @@ def test_a_misspelt_setting_stops_a_deployment_too(shop, typed, meant):
     write(shop, f"dbjobs:{typed}: true")
     resolved = {"systemName": "orders", "environment": "dev", "servers": {"main": shop.servers["postgres"]}}
     with pytest.raises(BadFiles, match=f"Pulumi.dev.yaml:4: config: {typed}: unknown key; did you mean '{meant}'"):
-        read_config(read_document(shop.files.folder / "stacks/Pulumi.dev.yaml"), resolved)
+        read_config(read_document(shop.files.folder / "stacks/Pulumi.dev.yaml"), Resolved(resolved))
 
 
 def test_a_stack_file_counts_only_with_the_ending_of_the_projects(shop):

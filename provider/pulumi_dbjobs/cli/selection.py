@@ -6,9 +6,13 @@ from typing import NamedTuple, TypeVar
 
 from ..core.errors import DbJobsError
 from ..core.text import suggest
-from ..stackfiles.plan import Declaration, Plan, plan_from_files
-from ..stackfiles.project import Project
+from ..estate.config import read_config_values
+from ..stackfiles.config import may_have_more, read_config
+from ..stackfiles.document import read_document
+from ..stackfiles.plan import Declaration, Plan, plan_stack
+from ..stackfiles.project import CONFIG_FILE_VARIABLE, Project, named_config_file, short_name
 from ..stackfiles.workspace import selected_stack
+from .output import complain
 
 T = TypeVar("T")
 
@@ -27,6 +31,8 @@ def chosen_stacks(project: Project, stack: str | None, every: bool = False) -> l
     """Every one if asked; else the one given, the one selected, or the only one."""
     if every and stack:
         raise DbJobsError("give -s or --all, not both")
+    if every and named_config_file():
+        raise DbJobsError(f"{CONFIG_FILE_VARIABLE} is one stack's config; add -s STACK, or unset it")
     if not every and (stack := stack or selected_stack(project)):
         return [stack]
     if not project.stack_files:
@@ -38,7 +44,18 @@ def chosen_stacks(project: Project, stack: str | None, every: bool = False) -> l
 
 def chosen_plan(stack: str | None) -> Plan:
     project = Project.around(Path.cwd())
-    return plan_from_files(project, chosen_stacks(project, stack)[0])
+    return plan_of(project, chosen_stacks(project, stack)[0])
+
+
+def plan_of(project: Project, stack: str) -> Plan:
+    """For the commands that need no server. They ask Pulumi only for what ESC adds, and carry on without."""
+    document, resolved = read_document(project.stack_file(name := short_name(stack))), None
+    if may_have_more(document):
+        try:
+            resolved = read_config_values(project, stack)
+        except DbJobsError as error:
+            complain(f"{name}: going by its file alone, as its ESC environments cannot be read ({error})", "warning")
+    return plan_stack(project, name, read_config(document, resolved))
 
 
 def chosen_jobs(plan: Plan, job: str | None) -> list[Declaration]:

@@ -4,12 +4,11 @@ from pathlib import Path
 
 import typer
 
-from ..stackfiles.plan import plan_from_files
 from ..stackfiles.problems import BadFiles, Problem
 from ..stackfiles.project import Project
 from ..stackfiles.workspace import UnclearSelection, selected_stack
 from .output import ERROR, counted, show, show_json
-from .selection import chosen_stacks
+from .selection import chosen_stacks, plan_of
 
 
 def validate_stacks(stack: str | None, every: bool, *, as_json: bool) -> None:
@@ -17,7 +16,7 @@ def validate_stacks(stack: str | None, every: bool, *, as_json: bool) -> None:
     problems: list[tuple[str, Problem]] = []
     for name in chosen_stacks(project, stack, every or not (stack or _has_selection(project))):
         try:
-            jobs = len(plan_from_files(project, name).jobs)
+            jobs = len(plan_of(project, name).jobs)
             report = f"{name}: {counted(jobs, 'job')}, no problems"
         except BadFiles as error:
             problems += [(name, problem) for problem in error.problems]

@@ -1,30 +1,48 @@
 """A stack's config as its program gets it, secrets included."""
 
 import json
-from typing import Any
 
+from ..core.errors import DbJobsError
 from ..core.pulumi_cli import run_pulumi
-from ..stackfiles.config import PREFIX, StackConfig, has_secure_values, is_configured, read_config
-from ..stackfiles.document import read_document
-from ..stackfiles.project import Project, short_name
+from ..core.stored import read_state
+from ..stackfiles.config import StackConfig, has_secure_values, may_have_more, own_values, read_config
+from ..stackfiles.project import Project, named_config_file, short_name
+from ..stackfiles.resolved import Resolved
 
 
 def read_stack_config(project: Project, stack: str) -> StackConfig | None:
-    """With its secrets decrypted. None for a stack without job files."""
-    name = short_name(stack)
-    document = read_document(project.stack_file(name)) if name in project.stack_files else None
-    if document is None or not is_configured(document):
-        return None
-    resolved = read_config_values(project, stack, PREFIX) if has_secure_values(document) else None
-    return read_config(document, resolved)
+    """With its secrets decrypted. None for a stack without job files, such as a Python program's."""
+    document = project.stack_document(short_name(stack))
+    resolved = None
+    if has_secure_values(document) or may_have_more(document):
+        try:
+            resolved = read_config_values(project, stack)
+        except DbJobsError:
+            # With the backend gone, an emergency goes by the file alone, and is told so when the state is missed too.
+            if has_secure_values(document) or _has_readable_state(project, stack):
+                raise
+    return read_config(document, resolved) if (resolved.values if resolved else own_values(document)) else None
 
 
-def read_config_values(project: Project, stack: str, prefix: str) -> dict[str, Any]:
-    values = json.loads(run_pulumi(project.file.parent, stack, "config", "--json", "--show-secrets"))
-    own = {key.removeprefix(prefix): value for key, value in values.items() if key.startswith(prefix)}
-    return {key: value.get("objectValue", value.get("value")) for key, value in own.items()}
+def read_config_values(project: Project, stack: str) -> Resolved:
+    found = json.loads(_pulumi_config(project, stack, "--json", "--show-secrets"))
+    texts = {key: each["value"] for key, each in found.items()}
+    return Resolved.of(texts, {key for key, each in found.items() if each.get("secret")})
 
 
 def set_secret(project: Project, stack: str, path: str, value: str) -> None:
     # On standard input, since other users of this machine can see a command line.
-    run_pulumi(project.file.parent, stack, "config", "set", "--secret", "--path", path, given=value)
+    _pulumi_config(project, stack, "set", "--secret", "--path", path, given=value)
+
+
+def _pulumi_config(project: Project, stack: str, *arguments: str, given: str = "") -> bytes:
+    options = [f"--config-file={named}"] if (named := named_config_file()) else []
+    return run_pulumi(project.file.parent, stack, "config", *arguments, *options, given=given)
+
+
+def _has_readable_state(project: Project, stack: str) -> bool:
+    try:
+        read_state(project.file.parent, stack)
+    except DbJobsError:
+        return False
+    return True

@@ -18,8 +18,9 @@ from ..core.text import suggest
 from ..core.validation import validate
 from .document import Document
 from .problems import KeyPath, Place, Problems
-
-PREFIX = "dbjobs:"
+from .resolved import PREFIX as PREFIX
+from .resolved import Resolved, is_encrypted, misplaced_secrets
+from .variables import Scope, is_reference, reveal
 
 _NAME_PARTS = ("name", "system", "environment")
 _NAME_PART = re.compile(r"\{([^{}]*)\}")
@@ -114,21 +115,20 @@ class StackConfig:
         return _place(self.document, path)
 
 
-def read_config(document: Document, resolved: dict[str, Any] | None = None) -> StackConfig:
-    """`resolved` is the config as Pulumi gives it to a program. Without it, secrets are left encrypted."""
+def read_config(document: Document, resolved: Resolved | None = None) -> StackConfig:
+    """Without `resolved`, it goes by the file alone, and secrets are left encrypted."""
     problems = Problems()
-    own = _own_values(document)
-    for path, message in [*_mangled_values(document), *_misplaced_secrets(own)]:
+    own = own_values(document)
+    for path, message in [*_mangled_values(document), *misplaced_secrets(own, resolved)]:
         problems.add(_place(document, path), f"{PREFIX}{'.'.join(map(str, path))}: {message}")
     for path, meant in _stray_settings(document, own):
         problems.add(
             document.place(path), f"'{path[-1]}' has no effect; write {PREFIX}{meant}, indented under `config:`"
         )
-    # A program asks Pulumi only for the keys that it knows, so validating `resolved` would not find these.
-    for key in own.keys() - (known := Settings.field_keys()):
+    values = _without_ciphertext(own) if resolved is None else resolved.values
+    for key in (own | values).keys() - (known := Settings.field_keys()):
         problems.add(_place(document, (key,)), f"config: {key}: unknown key{suggest(key, known)}")
     problems.raise_any()
-    values = _without_ciphertext(own) if resolved is None else resolved
     locate = partial(_place, document)
     with problems.gathering(locate, "config"):
         settings = validate(Settings, {key: value for key, value in values.items() if value not in (None, "")})
@@ -136,7 +136,7 @@ def read_config(document: Document, resolved: dict[str, Any] | None = None) -> S
     servers = {}
     for key, entry in settings.servers.items():
         with problems.gathering(locate, f"server '{key}'", under=("servers", key)):
-            servers[key] = _server_entry(key, entry)
+            servers[key] = _server_entry(key, entry, settings.secrets)
             if in_use := settings.servers.keys() & servers[key].former_keys:
                 raise Refused(f"'{min(in_use)}' is still in use; remove one of the two", "renamedFrom")
     problems.raise_any()
@@ -145,21 +145,21 @@ def read_config(document: Document, resolved: dict[str, Any] | None = None) -> S
 
 def shared_settings(project_document: Document) -> Iterator[tuple[Place, str]]:
     """Pulumi hands these to every stack's program, and the commands would go by other settings than `up`."""
-    for key in _own_values(project_document):
+    for key in own_values(project_document):
         yield _place(project_document, (key,)), f"move {PREFIX}{key} into each stack's own file"
 
 
-def is_configured(document: Document) -> bool:
-    """Whether the stack has job files at all: a Python program needs none."""
-    return bool(_own_values(document))
+def may_have_more(document: Document) -> bool:
+    """Whether ESC can add settings: the file imports environments, or there is no file, as with remote config."""
+    return not document.file.is_file() or (isinstance(document.root, dict) and bool(document.root.get("environment")))
 
 
 def has_secure_values(document: Document) -> bool:
-    own = _own_values(document)
+    own = own_values(document)
     return bool(own != _without_ciphertext(own))
 
 
-def _own_values(document: Document) -> dict[str, Any]:
+def own_values(document: Document) -> dict[str, Any]:
     written = document.root.get("config") if isinstance(document.root, dict) else None
     written = written if isinstance(written, dict) else {}
     return {key.removeprefix(PREFIX): value for key, value in written.items() if key.startswith(PREFIX)}
@@ -169,7 +169,7 @@ def _place(document: Document, path: KeyPath) -> Place:
     return document.place(("config", f"{PREFIX}{path[0]}", *path[1:]) if path else ("config",))
 
 
-def _server_entry(key: str, entry: dict[str, Any]) -> ServerEntry:
+def _server_entry(key: str, entry: dict[str, Any], secrets: dict[str, str]) -> ServerEntry:
     if "::" in key:
         raise Refused("a key cannot hold '::'")
     entry = {name: value for name, value in entry.items() if value not in (None, "")}
@@ -178,35 +178,18 @@ def _server_entry(key: str, entry: dict[str, Any]) -> ServerEntry:
     keys = EntrySettings.field_keys()
     own = validate(EntrySettings, {key: entry.pop(key) for key in keys if key in entry})
     platform = get_platform(own.platform)
+    for name in entry.keys() & platform.server.secret_keys():
+        if isinstance(entry[name], str) and is_reference(entry[name]):
+            entry |= reveal(Scope({}, secrets).substitute({name: entry[name]}), secrets)[0]
     return ServerEntry(
         key, platform, validate(platform.server, entry, other_keys=keys), own.variables, own.renamed_from
     )
 
 
-def _is_encrypted(value: Any) -> bool:
-    return isinstance(value, dict) and value.keys() == {"secure"}
-
-
 def _without_ciphertext(value: Any) -> Any:
-    if _is_encrypted(value):
+    if is_encrypted(value):
         return "(encrypted)"
     return {key: _without_ciphertext(item) for key, item in value.items()} if isinstance(value, dict) else value
-
-
-def _misplaced_secrets(
-    value: Any, path: KeyPath = (), passwords: Collection[str] = ()
-) -> Iterator[tuple[KeyPath, str]]:
-    """A program gets a secure value as plain text, so one in any other place would reach the state unencrypted."""
-    if _is_encrypted(value):
-        if path[0] != "secrets" and not (len(path) == 3 and path[0] == "servers" and path[2] in passwords):
-            yield path, f"would be stored in the clear; only passwords and {PREFIX}secrets can be secure values"
-    elif isinstance(value, dict | list):
-        if isinstance(value, dict) and len(path) == 2 and path[0] == "servers":
-            # An unknown platform is reported later, as what it is.
-            known = value.get("platform") in PLATFORM_NAMES
-            passwords = get_platform(value["platform"]).server.secret_keys() if known else value
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _misplaced_secrets(item, (*path, key), passwords)
 
 
 def _stray_settings(document: Document, own: Collection[str]) -> Iterator[tuple[KeyPath, str]]:

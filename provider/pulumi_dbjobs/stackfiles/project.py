@@ -1,5 +1,6 @@
 """Finds a Pulumi project's stacks on disk, with no backend or passphrase."""
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,10 +9,17 @@ from typing import Any
 
 from ..core.errors import DbJobsError
 from ..core.text import suggest
-from .document import read_document
+from .document import Document, read_document
 from .problems import BadFiles, Place, Problem
 
 YAML_SUFFIXES = (".yaml", ".yml")
+CONFIG_FILE_VARIABLE = "PULUMI_OPTION_CONFIG_FILE"
+"""A current Pulumi reads it as `--config-file`."""
+
+
+def named_config_file() -> Path | None:
+    """One that stands in for the stack's own."""
+    return Path(named).absolute() if (named := os.environ.get(CONFIG_FILE_VARIABLE)) else None
 
 
 def short_name(stack: str) -> str:
@@ -81,7 +89,15 @@ class Project:
                 names |= {str(server.get("platform")) for server in config["dbjobs:servers"].values()}
         return names
 
+    def stack_document(self, stack: str) -> Document:
+        """Empty for a stack without a file."""
+        if named_config_file() or stack in self.stack_files:
+            return read_document(self.stack_file(stack))
+        return Document(self.stacks_folder / f"Pulumi.{stack}.yaml")
+
     def stack_file(self, stack: str) -> Path:
+        if named := named_config_file():
+            return named
         if stack not in self.stack_files:
             raise DbJobsError(f"there is no file for the stack '{stack}'{suggest(stack, self.stack_files)}")
         if (file := self.stack_files[stack]).suffix != self.file.suffix:

@@ -85,6 +85,10 @@ def _may_hold_secret(path: KeyPath) -> bool:
     return is_default or path[-1] in SECRET_KEYS or path[-2:-1] in ((SECRET_VALUES,), (SECRET_ARGUMENTS,))
 
 
+def is_reference(text: str) -> bool:
+    return bool(_REFERENCE.fullmatch(text))
+
+
 def escape(text: str) -> str:
     """Text that substitution turns back into `text`."""
     return _REFERENCE.sub(lambda match: "${!" + match[0][2:], text)
