@@ -3,7 +3,7 @@
 import re
 import subprocess
 import zlib
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from unittest import mock
 
@@ -12,6 +12,11 @@ import psutil
 from tests.support.commands import dbjobs
 from tests.support.files import StackFiles
 from tools.pulumi_cli import pulumi_environment
+
+ONE_THREAD = """\
+import asyncio, concurrent.futures
+asyncio.get_event_loop().set_default_executor(concurrent.futures.ThreadPoolExecutor(1))
+"""
 
 
 @dataclass
@@ -49,7 +54,8 @@ class PulumiStack(StackFiles):
 
     def run(self, *arguments, fails=False):
         """With `fails=None`, either end will do."""
-        done = subprocess.run(self.command(*arguments), **self._process_options(), timeout=600)
+        with self._in_order() if "--parallel=1" in arguments else nullcontext():
+            done = subprocess.run(self.command(*arguments), **self._process_options(), timeout=600)
         assert fails in (None, done.returncode != 0), done.stdout
         assert "Traceback" not in done.stdout, done.stdout
         return Outcome(done.stdout, done.returncode == 0)
@@ -62,6 +68,16 @@ class PulumiStack(StackFiles):
                 yield process
             finally:
                 kill_with_plugins(process)
+
+    @contextmanager
+    def _in_order(self):
+        """A current Pulumi registers resources from four threads even with --parallel=1, so any could come first."""
+        program = (self.files.folder / "__main__.py").read_text(encoding="utf-8")
+        self.files.write("__main__.py", ONE_THREAD + program)
+        try:
+            yield
+        finally:
+            self.files.write("__main__.py", program)
 
     def _process_options(self):
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
