@@ -10,7 +10,7 @@ from pulumi_dbjobs.cli.main import app
 from pulumi_dbjobs.core.errors import DbJobsError
 from tests.lifecycle.test_examples import deploy_example
 from tests.simulators.ase.procedures import JOBS, LINKS, SCHEDULES
-from tests.support.ase_backend import DAILY, AseBackend
+from tests.support.ase_backend import DAILY
 from tests.support.ase_faults import BOTH_SERVERS, NEW
 from tests.support.in_process import InProcessStack
 
@@ -34,7 +34,7 @@ def test_a_command_comes_back_unchanged_and_sets_no_option(quick, backend):
 
     assert backend.jobs()["load"].sql == sql
     assert backend.row("load")["default_timeout"] is None
-    assert backend.links("load")[0]["server"] == backend.encoding.local_server
+    assert backend.links("load")[0]["server"] == "SIMULATOR"
     quick.assert_settled()
 
 
@@ -146,14 +146,6 @@ def test_what_the_server_cannot_hold_stops_before_any_write(quick, backend, job,
     assert not any("exec " in batch for batch in backend.server.batches)
 
 
-def test_another_layout_stops_before_any_write_and_is_named(files):
-    with AseBackend.start() as server:
-        server.storage.rename_column(SCHEDULES, "sched_days", "sched_weekdays")
-        with pytest.raises(DbJobsError, match=r"js_schedules has no sched_days \(it has .*sched_weekdays"):
-            InProcessStack(files, AseBackend(server)).declare({"load": {}}).up()
-        assert not any("exec " in batch for batch in server.batches)
-
-
 def test_the_password_travels_in_the_clear_only_when_asked(quick, backend):
     before = backend.server.passwords_in_clear
     quick.declare({"load": {}}).up()
@@ -214,15 +206,20 @@ def test_a_write_reads_no_more_rows_beside_many_jobs_than_beside_one(quick, back
         counts.append(len(rows := query(client, *statements)))
         return rows
 
+    # An edit over the turn of a minute also looks for a run that fell due.
+    now = backend.server.now().replace(second=30)
+    monkeypatch.setattr(backend.server, "now", lambda: now)
     counts, query = [], Client.query
     monkeypatch.setattr(Client, "query", counted)
     assert 0 < rows_read(1) == rows_read(6)
 
 
-def test_two_jobs_cannot_declare_one_scheduled_job_name(quick, backend):
-    job = {"schedule": None, "scheduledJobs": [{"name": "at night", "schedule": "nightly"}]}
-    quick.declare({"a": job, "b": job}, schedules={"nightly": DAILY})
-    assert "also has one called 'at night'" in quick.dbjobs("validate", status=2)
+def test_scheduled_jobs_may_share_a_name(quick, backend):
+    listed = [{"name": "_night", "schedule": "nightly", "server": server} for server in ("EAST", "WEST")]
+    job = {"schedule": None, "scheduledJobs": listed}
+    quick.declare({"a": job, "b": job}, schedules={"nightly": DAILY}).up()
+    assert [link["name"] for link in backend.server.find(LINKS)] == ["_night"] * 4
+    quick.assert_settled()
 
 
 def test_history_is_read_for_more_scheduled_jobs_than_a_list_may_hold(quick, backend, monkeypatch):
@@ -259,7 +256,7 @@ def test_the_example_stack(files, backend):
 
     assert {job: (link_names(backend, job), *timing(job)) for job in backend.jobs()} == {
         "ping": (["ping:ten-minutes@EAST", "ping:ten-minutes@WEST"], 10, None, "00:01-23:59"),
-        "statistics": (["statistics:weeknights"], None, 0b0011111, "23:59-00:00"),
+        "statistics": (["statistics:weeknights"], None, 0b0011111, "23:59-23:59"),
         "dump": (["dump:evening"], None, 0b1111111, "18:00-18:01"),
         "reorg": (["reorg:saturday"], None, 0b0100000, "09:00-09:01"),
     }

@@ -6,6 +6,7 @@ import random
 import pytest
 import yaml
 
+from pulumi_dbjobs.ase.layout import NO_TIMEOUT_MINUTES
 from pulumi_dbjobs.core.errors import DbJobsError
 from tests.lifecycle.test_import import import_all
 from tests.simulators.ase.procedures import JOBS, LINKS, SCHEDULES
@@ -65,7 +66,7 @@ def test_every_kind_of_schedule_is_taken(quick, backend):
     passed = ("starttime=12:00,startdate=20010101", SATURDAY + ",startdate=20010101,enddate=20020101")
     for number, timing in enumerate((*TIMINGS, *passed)):
         create(backend, f"job{number}", timing)
-    leftovers = {"interval": 0, "interval_units": backend.encoding.unit("hour")}
+    leftovers = {"interval": 0, "interval_units": "h"}
     backend.server.storage.update(SCHEDULES, backend.schedules("job7")[0]["id"], **leftovers)
     assert_adopted_untouched(quick, backend)
     assert len(quick.dbjobs("status", "--json")) > 0
@@ -74,7 +75,7 @@ def test_every_kind_of_schedule_is_taken(quick, backend):
 
 def test_the_files_are_what_a_person_would_write(quick, backend):
     create(backend, "reorg", job=",default_timeout=120", link=",server=EAST")
-    create(backend, "poll", "repeats=7minute,starttime=22:00,endtime=02:00", link=",timeout=5")
+    create(backend, "poll", "repeats=3day,starttime=22:00,endtime=23:00,startdate=20200101", link=",timeout=5")
     import_all(quick.declare({}))
     assert written(quick, "jobs")["reorg"] == {
         "adopt": True,
@@ -83,7 +84,8 @@ def test_the_files_are_what_a_person_would_write(quick, backend):
         "sql": "select 7",
     }
     assert written(quick, "jobs")["poll"]["scheduledJobs"][0]["timeout"] == "5 minutes"
-    night = {"every": "7 minutes", "between": "22:00-02:00", "native": "repeats=7minute,starttime=22:00,endtime=02:00"}
+    native = "repeats=3day,starttime=22:00,endtime=23:00,startdate=20200101"
+    night = {"every": "3 days", "at": "22:00", "start": "2020-01-01", "native": native}
     assert written(quick, "schedules") == {
         "reorg times": {"adopt": True, "every": "week", "days": "sat", "at": "09:00"},
         "poll times": {"adopt": True} | night,
@@ -110,16 +112,6 @@ def test_what_the_server_does_not_confirm_is_left_out(quick, backend, table, col
     report = import_all(quick.declare({}), status=1)
     assert report["left_out"][backend.prefix + "odd"][0].startswith(field + ": ")
     assert (written(quick, "schedules"), rows_without_marks(backend.server)) == ({}, before)
-
-
-def test_without_the_owners_column_an_import_says_so(quick, backend):
-    create(backend, "plain")
-    backend.server.storage.rename_column(JOBS, "job_owner", "job_login")
-    try:
-        report = import_all(quick.declare({}), status=1)
-    finally:
-        backend.server.storage.rename_column(JOBS, "job_login", "job_owner")
-    assert "js_jobs has no job_owner" in report["left_out"][backend.prefix + "plain"][0]
 
 
 def test_the_room_for_the_mark_goes_by_the_stacks_name(quick, backend):
@@ -176,7 +168,8 @@ def test_scheduled_jobs_declared_one_by_one_drift_and_change_in_place(quick, bac
         assert f"has drifted: {field}\n" in quick.refresh()
         assert deploy(timeout="5 minutes") == first
     flagged = deploy(name="east", properties="delete_on_completion")
-    assert (flagged["id"], flagged["name"], bool(flagged["timeout"])) == (first["id"], "east", False)
+    assert (flagged["id"], flagged["name"]) == (first["id"], "east")
+    assert flagged["timeout"] == backend.encoding.timeout(NO_TIMEOUT_MINUTES if backend.encoding.strict else 0)
     assert flagged["properties"] == backend.encoding.no_properties + 8
     assert not deploy(name="east", properties="delete_on_completion", enabled=False)["enabled"]
     assert deploy()["properties"] == backend.encoding.no_properties

@@ -17,7 +17,15 @@ def test_exit_code_1_is_success(quick, backend):
         backend.add_past_run("load", age, state=state, exit_code=code)
     (site,) = quick.dbjobs("history", "load", "--json")
     outcomes = [run["outcome"] for run in site["jobs"][0]["runs"]]
-    assert outcomes == ["succeeded", "failed", "failed", "unknown", "failed", "cancelled", "skipped"]
+    assert outcomes == ["succeeded", "failed", "failed", "succeeded", "failed", "cancelled", "skipped"]
+
+
+def test_a_run_without_an_exit_code_fails_by_its_sql_error(quick, backend):
+    quick.declare({"load": {}}).up()
+    for age, error in enumerate((0, 208, None)):
+        backend.add_past_run("load", age, exit_code=0, atat_error=error)
+    (site,) = quick.dbjobs("history", "load", "--failed", "--json")
+    assert [run["message"] for run in site["jobs"][0]["runs"]] == ["It ended with error 208."]
 
 
 def test_run_starts_one_run_on_each_target_and_reports_the_new_ones(quick, backend):
@@ -50,8 +58,14 @@ def run_script(server, script):
     variables = {}
 
     def value(expression):
-        known = {"char(10)": "\n", "char(13)": "\r", "convert(varchar(12), @id)": variables.get("@id"), **variables}
-        terms = re.findall(r"'(?:[^']|'')+'|\w+\(.*?\)(?:, @id\))?|@\w+", expression)
+        known = {
+            "@@servername": "SIMULATOR",
+            "char(10)": "\n",
+            "char(13)": "\r",
+            "convert(varchar(12), @id)": variables.get("@id"),
+            **variables,
+        }
+        terms = re.findall(r"'(?:[^']|'')+'|\w+\(.*?\)(?:, @id\))?|@+\w+", expression)
         return "".join(term[1:-1].replace("''", "'") if term[0] == "'" else known[term] for term in terms)
 
     for line in script.replace("\n    + ", " + ").split("\n"):

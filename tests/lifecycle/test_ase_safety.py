@@ -120,7 +120,7 @@ def test_no_command_starts_the_half_that_a_kill_left(quick, backend, held):
     if held:
         quick.dbjobs("disable", "load", "--reason", "busy")
     job = {"sql": NEW, "description": "d" * 80}
-    assert not up_until_killed(quick.declare({"load": job}), 1, of="sp_sjobcmd")
+    assert not up_until_killed(quick.declare({"load": job}), 3, of="sp_sjobcmd")
     assert backend.jobs()["load"].sql not in (OLD, NEW)
     assert "only part of its SQL" in quick.dbjobs("run", "load", "--despite-hold", status=2)
     if held:
@@ -164,7 +164,7 @@ def test_a_timeout_that_the_server_does_not_change_is_an_error(quick, backend):
 def test_a_failed_adoption_leaves_the_job_as_the_dba_made_it(quick, backend):
     backend.create_by_hand("load")
     links = backend.links("load")
-    fail_at(backend.server, 4)
+    fail_at(backend.server, 8)
     with pytest.raises(DbJobsError, match="as it was before"):
         quick.declare({"load": {"adopt": True}}).up()
     assert (backend.jobs()["load"].sql, backend.links("load")) == ("SELECT 99", links)
@@ -177,7 +177,7 @@ def test_a_failed_adoption_leaves_the_job_as_the_dba_made_it(quick, backend):
         ("sp_sjobcmd", "text", "SELECT 2", "SELECT", "the SQL"),
         ("sp_sjobcmd", "text", "é", "?", "the SQL"),
         ("sp_sjobmodify", "option", "04:0", "02:0", "the timing of the schedule"),
-        ("sp_sjobmodify", "option", "timeout=60", "timeout=0", "the timeout of the job"),
+        ("sp_sjobmodify", "option", "default_timeout=60", "", "the timeout of the job"),
         ("sp_sjobcontrol", "option", "disable", "enable", "the switch of the scheduled job"),
     ],
 )

@@ -6,7 +6,7 @@ from tests.simulators.ase.procedures import SCHEDULES
 from tests.support.ase_backend import DAILY
 from tests.support.ase_faults import BOTH_SERVERS
 from tests.support.effort import effort
-from tests.support.faults import Scenario, try_faults
+from tests.support.faults import Scenario, try_faults, try_refusals
 
 pytestmark = pytest.mark.parametrize("backend", effort(["ase"], ["ase", "ase-other-encoding"]), indirect=True)
 
@@ -63,3 +63,18 @@ def test_a_connection_lost_as_adoption_drops_the_old_scheduled_job_leaves_the_jo
 def test_a_fault_at_any_request_is_finished_by_the_next_up(quick, backend, wire, no_pauses, tally, name):
     tally("faults on ase", try_faults(quick, wire, SCENARIOS[name]))
     assert backend.server.find(SCHEDULES) == []
+
+
+SQL_CALLS = ("sp_sjobcmd jname add", "sp_sjobcmd jname drop")
+SWITCHES = ("sp_sjobcontrol sjname disable", "sp_sjobcontrol sjname enable")
+EVERYTHING = {"sql": "select 2", "timeout": "1 hour", "schedule": [DAILY | {"at": "04:00"}, DAILY | {"at": "05:00"}]}
+REFUSED = {
+    "description": Scenario({"load": {}}, {"load": {"description": "New"}}, needless=(*SQL_CALLS, *SWITCHES)),
+    "everything": Scenario({"load": {}}, {"load": EVERYTHING}),
+    "targets": Scenario({"load": {}}, {"load": {"targets": BOTH_SERVERS}}, needless=SQL_CALLS),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_kind_of_call_that_is_always_refused_leaves_the_job_whole(quick, wire, no_pauses, tally, name):
+    tally("faults on ase", try_refusals(quick, wire, REFUSED[name]))

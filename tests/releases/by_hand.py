@@ -25,7 +25,7 @@ def oracle(backend, _snapshot):
 def ase(_backend, snapshot):
     objects = {
         "jname=v-adopted": "jcmd=select 99,default_timeout=120",
-        "sname=v-found": "repeats=7minute,starttime=22:00,endtime=02:00",
+        "sname=v-found": "repeats=3day,starttime=22:00,endtime=23:00,startdate=20200101",
         "v-adopted run": "jname=v-adopted,sname=v-found,server=EAST,timeout=5",
     }
     call = "declare @status int\nexec @status = sybmgmtdb..sp_sjobcreate @name = '{}', @option = '{}'"

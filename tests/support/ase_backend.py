@@ -6,9 +6,10 @@ from datetime import timedelta
 from typing import ClassVar
 from unittest import mock
 
+from pulumi_dbjobs.ase.layout import NO_TIMEOUT_MINUTES
 from pulumi_dbjobs.ase.text import SCRATCH
 from tests.simulators.ase import OTHER, USUAL, AseSimulator
-from tests.simulators.ase.procedures import HISTORY, JOBS, LINKS, SCHEDULES
+from tests.simulators.ase.procedures import HISTORY, JOBS, LINKS, SCHEDULES, Refusal
 from tests.simulators.ase.session import SqlError
 from tests.support import ase_natives
 from tests.support.backend import Backend, LiveJob, Trouble, port_that_refuses
@@ -36,6 +37,7 @@ class AseBackend(Backend):
         "on-demand": {"schedule": None},
         "targets": {"targets": {"name": "both", "servers": ["EAST", "WEST"]}},
     }
+    kinds_that_enable = ("sp_sjobcontrol sjname enable",)
     longest_sql = 20_000
     lacks = ("purge", "running a job that was never enabled")
 
@@ -63,11 +65,11 @@ class AseBackend(Backend):
 
     def __exit__(self, *_):
         self.server.intercept, self.server.clock_offset = None, timedelta()
+        with self.server.lock:
+            self.server.storage.delete(HISTORY)
         for table, key in ((LINKS, ""), (JOBS, "jname="), (SCHEDULES, "sname=")):
             for row in self.server.find(table):
                 self.server.by_hand("sp_sjobdrop", f"{key}{row['id']}", "all_users")
-        with self.server.lock:
-            self.server.storage.delete(HISTORY)
 
     @contextmanager
     def refusing(self, numbers, passing=False):
@@ -80,6 +82,23 @@ class AseBackend(Backend):
 
         with mock.patch.object(self.server, "before_statement", refuse):
             yield lambda: len(calls)
+
+    @contextmanager
+    def refusing_kind(self, kind):
+        """A kind is a procedure, what it is called for, and its action or the first setting that it changes."""
+        sent = []
+
+        def intercept(procedure, arguments, run):
+            table = re.match(r"(jname|sname)=|", arguments["name"])[1] or "sjname"
+            action = re.match(r"\w*", arguments.get("option", ""))[0]
+            detail = [] if procedure in ("sp_sjobcreate", "sp_sjobdrop") else [action]
+            sent.append(" ".join((procedure, table, *detail)))
+            if sent[-1] == kind:
+                raise Refusal("Permission denied.", 19084)
+            return run(**arguments)
+
+        with mock.patch.object(self.server, "intercept", intercept):
+            yield sent
 
     @contextmanager
     def trouble(self, name):
@@ -137,7 +156,7 @@ class AseBackend(Backend):
         command, row, *rest = job.rows
         links, schedules = rest[: len(rest) // 2], rest[len(rest) // 2 :]
         runs = {
-            repr((bool(link["server"]), link["timeout"], link["properties"], _without_labels(schedule)))
+            repr((link["server"] in ("EAST", "WEST"), link["timeout"], link["properties"], _without_labels(schedule)))
             for link, schedule in zip(links, schedules, strict=True)
             if link["enabled"]
         }
@@ -212,10 +231,9 @@ class OtherEncodingBackend(AseBackend):
 
 
 def _lasting(row):
-    """No timeout is NULL at first, and 0 once it was cleared; no description becomes a blank."""
-    return {
-        key: "" if value in (None, 0, " ") else value for key, value in row.items() if key not in ("id", "sched_id")
-    }
+    """No timeout is NULL at first, and 0 or years once it was cleared; no description becomes a blank."""
+    nothing = (None, 0, " ", OTHER.timeout(NO_TIMEOUT_MINUTES))
+    return {key: "" if value in nothing else value for key, value in row.items() if key not in ("id", "sched_id")}
 
 
 def _without_labels(row):

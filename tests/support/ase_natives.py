@@ -4,7 +4,7 @@ from tests.simulators.ase.procedures import JOBS, LINKS, SCHEDULES
 
 TIMINGS = (
     "repeats=10minute,starttime=00:01, endtime=23:59",
-    "repeats=7minutes,starttime=22:00,endtime=02:00",
+    "repeats=7minutes,starttime=22:00,endtime=23:59",
     "repeats=1hour,starttime=08:00,endtime=18:00,days=Monday:Friday",
     "repeats=90minute,starttime=00:00,endtime=00:00",
     "repeats=24hour,starttime=05:00,endtime=06:00",
@@ -62,8 +62,8 @@ def _scheduled_job(server, job, link):
     if abs((start if isinstance(start, int) else start.toordinal()) - server.now().toordinal()) <= 1:
         timing["startdate"] = None
     opens, closes = _minutes(schedule["starttime"]), _minutes(schedule["endtime"])
-    is_open_ended = not schedule["interval"] and closes in (0, opens + 1)
-    own = link["name"], link["server"], link["timeout"] or job["default_timeout"], link["properties"]
+    is_open_ended = not schedule["interval"] and closes in (0, opens, opens + 1)
+    own = link["name"], link["server"] or "SIMULATOR", link["timeout"] or job["default_timeout"], link["properties"]
     return *own, schedule["name"], _description(schedule), timing, None if is_open_ended else closes
 
 

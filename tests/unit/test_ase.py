@@ -100,7 +100,7 @@ def test_unconfirmed_counting_makes_estimates(keys, doubt):
         ({"schedule": [{"every": "hour"}, {"every": "60 minutes"}]}, "would run twice"),
         ({"schedule": {"every": "hour", "name": "a,b"}}, "cannot hold ','"),
         ({"name": "a,server=b"}, "cannot hold ','"),
-        ({"name": "12"}, "must start with a letter"),
+        ({"name": "12"}, "cannot start with a digit"),
         ({"steps": [{"sql": "select 1"}]}, "no steps or retries"),
         ({"timeout": "90 seconds"}, "give 2 minutes"),
         ({"database": "a\ngo"}, "ASE identifier"),

@@ -30,8 +30,9 @@ def select(table: Table, condition: str = "", *, top: int | None = None) -> str:
 
 def rows_of(table: Table, rows: list[Row]) -> list[Row]:
     """The table's rows among those of a reply, under our names for its columns."""
-    own = having(next(iter(table.columns.values())), rows)
-    return [{ours: row.get(theirs) for ours, theirs in (table.columns | table.optional).items()} for row in own]
+    columns = set(table.columns.values())
+    own = (row for row in rows if row.keys() == columns)
+    return [dict.fromkeys(table.absent) | {ours: row[theirs] for ours, theirs in table.columns.items()} for row in own]
 
 
 def part_tag(table: Table, owner: Row) -> str:
@@ -57,11 +58,11 @@ class Snapshot(Catalog[Native]):
     def __init__(self, client: Client, table: Table, wanted: Wanted | None) -> None:
         self.table = table
         self._wanted = wanted
-        where = conditions(table, wanted, (part_tag(table, {"id": each}) for each in wanted.ids)) if wanted else {}
+        self.layout = layout = client.layout
+        tags = (part_tag(table, {"id": each}) for each in (wanted.ids if wanted else ()))
+        where = conditions(layout, table, wanted, tags) if wanted else {}
         tables = (JOBS, SCHEDULES, LINKS, COMMANDS) if table is JOBS else (JOBS, SCHEDULES, LINKS)
-        rows = client.query(
-            _CLOCK, _SERVERS, *(select(client.layout.whole(each), where.get(each, "")) for each in tables)
-        )
+        rows = client.query(_CLOCK, _SERVERS, *(select(layout.of(each), where.get(each, "")) for each in tables))
         self.proofs: dict[str, Any] = {}
         """Notes on rows that we did not write, but have decoded."""
         (clock,) = having("local_time", rows)
@@ -72,9 +73,11 @@ class Snapshot(Catalog[Native]):
         self.fold = str.casefold if client.ignores_case else str
         self.servers = [row["srvname"] for row in having("srvname", rows)]
         self.rows = {
-            each: {row["id"]: row for row in sorted(rows_of(each, rows), key=lambda row: row["id"])}
+            each: {row["id"]: row for row in sorted(rows_of(layout.of(each), rows), key=lambda row: row["id"])}
             for each in (JOBS, SCHEDULES, LINKS)
         }
+        for link in self.rows[LINKS].values():
+            link["name"] = link["name"] or f"number {link['id']}"
         self._overflow = _grouped((job_of(row), row) for row in self.rows[SCHEDULES].values())
         for job in filter(self.overflow, self.rows[JOBS].values()):
             job["description"] = whole_text(job["description"] or "", self.overflow(job))
@@ -86,7 +89,8 @@ class Snapshot(Catalog[Native]):
         self._links = _grouped(
             ((each, link[each.noun]), link) for link in self.rows[LINKS].values() for each in (JOBS, SCHEDULES)
         )
-        self._pieces = _grouped((piece["job"], piece) for piece in rows_of(COMMANDS, rows))
+        pieces = rows_of(layout.of(COMMANDS), rows) if table is JOBS else []
+        self._pieces = _grouped((piece["job"], piece) for piece in pieces)
 
     def covers(self, wanted: Wanted) -> bool:
         read = self._wanted
@@ -129,6 +133,17 @@ class Snapshot(Catalog[Native]):
     def links(self, table: Table, row: Row) -> list[Row]:
         """The scheduled jobs of a job or a schedule."""
         return self._links.get((table, row["id"]), [])
+
+    def is_link_for(self, link: Row, settings: Fields, schedule: Row | None) -> bool:
+        """Whether it has this schedule, and as far as can be read the name and server of these settings."""
+        server = self.fold((link["server"] or "").strip() or self.own_name or "")
+        return (
+            bool(schedule and link["schedule"] == schedule["id"])
+            and (link["name"] == settings["name"] or not self.layout.has(LINKS, "name"))
+            and (
+                not (settings["server"] and self.layout.has(LINKS, "server")) or server == self.fold(settings["server"])
+            )
+        )
 
     def command(self, job: Row) -> str:
         pieces = sorted(self._pieces.get(job["id"], []), key=lambda piece: piece["position"])

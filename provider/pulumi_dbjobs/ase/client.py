@@ -5,11 +5,13 @@ import re
 from ..core.errors import DbJobsError, TryAgain
 from ..core.odbc import Reply, Row, drain, having
 from . import layout
+from .columns import LAYOUT_QUERY, Layout
 from .connection import connect
-from .layout import Layout, Table
+from .layout import Table
 from .specs import Server
 
 _DEADLOCK, _SCHEDULER_STARTING = 1205, 16008
+_BAD_VALUE = (19056, 19060, 19070, 19090)
 _NO_PERMISSION = (229, 230, 10330, 10332)
 _RIGHTS = f"The login needs js_user_role or js_admin_role, and select on the js_ tables of {layout.DATABASE}."
 # Day names in options may follow the session's language.
@@ -18,6 +20,10 @@ _LOGIN = (
     "select suser_name() as login_name, @@servername as own_name, proc_role('js_admin_role') as is_admin,"
     " case when 'a' = 'A' then 1 else 0 end as ignores_case"
 )
+
+
+class BadValue(DbJobsError):
+    """A procedure does not take a value that it was given."""
 
 
 def literal(text: str) -> str:
@@ -31,18 +37,20 @@ class Client:
         self.server = server
         self._connection = connect(server)
         try:
-            rows = self.query(_SESSION, _LOGIN, layout.LAYOUT_QUERY)
-            self.layout = Layout(having("part_name", rows))
+            rows = self.query(_SESSION, _LOGIN, LAYOUT_QUERY)
+            self.layout = Layout(having("part_name", rows), server.columns)
         except DbJobsError:
             self.close()
             raise
         (login,) = having("login_name", rows)
         self.login: str = login["login_name"]
         self.own_name: str | None = login["own_name"]
-        self.is_admin: bool = login["is_admin"] == 1
+        self.is_admin: bool = bool(login["is_admin"])
         self.ignores_case = bool(login["ignores_case"])
         self.scratch_rows: dict[tuple[Table, str], Row] = {}
         """How this server stores the options that `Scratch` has tried."""
+        self.can_replace_sql = False
+        """Whether `Scratch` has seen that work."""
 
     def query(self, *statements: str) -> list[Row]:
         """One round trip."""
@@ -56,7 +64,9 @@ class Client:
                     f"{procedure} would cut its {parameter} at {limit} bytes; use a shorter name or description"
                 )
         # An empty literal would arrive as one blank.
-        given = ", ".join(f"{parameter} = {literal(value)}" for parameter, value in arguments.items() if value)
+        given = ", ".join(
+            f"{self.layout.parameter(procedure, each)} = {literal(value)}" for each, value in arguments.items() if value
+        )
         reply = self._send(
             "declare @status int",
             f"exec @status = {layout.DATABASE}..{procedure} {given}",
@@ -78,4 +88,6 @@ class Client:
 def _failure(number: int, message: str) -> DbJobsError:
     if number in (_DEADLOCK, _SCHEDULER_STARTING):
         return TryAgain(message)
+    if number in _BAD_VALUE:
+        return BadValue(message)
     return DbJobsError(f"{message} {_RIGHTS}" if number in _NO_PERMISSION else message)

@@ -10,7 +10,7 @@ from typing import Any
 from ..core.errors import Refused
 from ..core.odbc import Row
 from ..schedule.wording import WEEKDAY_NAMES
-from .layout import LAST_DAY_OF_MONTH, SCHEDULES, Table, decode_timing
+from .layout import LAST_DAY_OF_MONTH, NO_TIMEOUT_MINUTES, SCHEDULES, Table, decode_timing
 from .schedules import Options, timing_text
 from .scratch import Scratch
 
@@ -27,6 +27,7 @@ class Decoder:
         self._scratch = scratch
 
     def timing(self, row: Row) -> Options:
+        self._check_readable(SCHEDULES, *SCHEDULES.encoded)
         plain, options = self._scratch.plain(SCHEDULES), {}
         if row["interval"]:
             options["repeats"] = self._repeats(row)
@@ -40,19 +41,29 @@ class Decoder:
         if flags := self.flags(SCHEDULES, row):
             options[SCHEDULES.flags_key] = flags
         twin = self._scratch.stored(SCHEDULES, timing_text(options))
+        if twin and "endtime" not in options:
+            # We always send one, and this row was made without.
+            twin = twin | {"endtime": row["endtime"]}
         if twin is None or _timing_columns(twin) != _timing_columns(row):
             raise Refused(f"this server stores no options that we know as {decode_timing(row)[1]}; set its times again")
         return options
 
     def minutes(self, table: Table, row: Row) -> int | None:
+        self._check_readable(table, "timeout")
         if not row["timeout"]:
             return None
-        return self._number(table, table.timeout_key, "timeout", _TIMEOUTS, str, row)
+        minutes = self._number(table, table.timeout_key, "timeout", _TIMEOUTS, str, row)
+        return None if minutes == NO_TIMEOUT_MINUTES else minutes
 
     def flags(self, table: Table, row: Row) -> str:
+        self._check_readable(table, "properties")
         if row["properties"] == self._scratch.plain(table)["properties"]:
             return ""
         return self._subset(table, table.flags_key, "properties", table.flags, row)
+
+    def _check_readable(self, table: Table, *columns: str) -> None:
+        if set(columns) & set(self._scratch.layout.unsettled(table)):
+            raise Refused(self._scratch.layout.advice(table))
 
     def _value(self, table: Table, options: str, column: str) -> Any:
         return (self._scratch.stored(table, options) or {}).get(column)
@@ -140,5 +151,5 @@ def _date_text(ordinal: int) -> str:
 
 
 def _unproven(table: Table, column: str, row: Row) -> Refused:
-    name = (table.columns | table.optional)[column]
+    name = table.columns[column]
     return Refused(f"{name} holds {row[column]!r}, which no option that we know gives on this server")

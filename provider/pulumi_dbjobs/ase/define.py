@@ -117,8 +117,6 @@ def _one_by_one(job: Job, server: Server, refusals: Refusals) -> tuple[list[Fiel
                 name = numbered(each.name, index)
                 if any(place_of(other) == place_of(place) for other in settings):
                     raise Refused("has the schedule and server of another, so the job would run twice; remove one")
-                if any(other["name"].casefold() == name.casefold() for other in settings):
-                    raise Refused(f"two are called '{name}'; rename one", "name")
                 entries.append(entry | place | off)
                 settings.append({"name": name} | place | {key: value for key, value in own.items() if value})
     return entries, settings

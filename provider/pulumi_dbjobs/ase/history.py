@@ -14,9 +14,9 @@ from .layout import DATABASE, HISTORY
 _LONGEST_LIST = 200
 _COMPLETED = "C2"
 _QUEUED_OR_STARTING = ("Q", "R1")
-# Exit code 1 is success and 0 is no result, so completing alone proves nothing.
+# Exit code 1 is success. A job that sets none may be left with 0, and then only an SQL error tells of a failure.
 _BY_EXIT_CODE: dict[int, tuple[Outcome, str]] = {
-    0: ("unknown", "It completed without an exit code."),
+    0: ("succeeded", "It completed, and set no exit code."),
     1: ("succeeded", ""),
     2: ("failed", "Exit code 2."),
     3: ("failed", "Exit code 3: it failed outside the job, as when a connection is lost."),
@@ -35,15 +35,16 @@ class History:
 
     def __init__(self, client: Client, zone: tzinfo = UTC) -> None:
         self._client, self._zone = client, zone
-        self._link, self._state, self._started = (HISTORY.columns[key] for key in ("link", "state", "started"))
+        self._table = client.layout.of(HISTORY)
+        self._link, self._state, self._started = (self._table.columns[key] for key in ("link", "state", "started"))
         self._is_running = self._in_state(_states("running"))
 
     def running(self, links: Sequence[int]) -> list[Run]:
-        return self._read([select(HISTORY, f"{self._of(links)} and {self._is_running}")] if links else [])
+        return self._read([select(self._table, f"{self._of(links)} and {self._is_running}")] if links else [])
 
     def is_about_to_run(self, links: Sequence[int]) -> bool:
         condition = f"{self._of(links)} and {self._in_state(_QUEUED_OR_STARTING)}" if links else ""
-        return bool(links and self._read([select(HISTORY, condition)]))
+        return bool(links and self._read([select(self._table, condition)]))
 
     def latest(self, links: Sequence[int]) -> list[Run]:
         """Those that are under way, and of each scheduled job the last that has ended."""
@@ -51,14 +52,14 @@ class History:
             return []
         has_ended = f"not {self._is_running}"
         newest = (
-            f"select {self._link} as last_link, max({self._started}) as last_start from {DATABASE}..{HISTORY.name}"
+            f"select {self._link} as last_link, max({self._started}) as last_start from {DATABASE}..{self._table.name}"
             f" where {self._of(links)} and {has_ended} group by {self._link}"
         )
         last = (
-            f"{select(HISTORY)}, ({newest}) newest"
+            f"{select(self._table)}, ({newest}) newest"
             f" where {self._link} = last_link and {self._started} = last_start and {has_ended}"
         )
-        return self._read([select(HISTORY, f"{self._of(links)} and {self._is_running}"), last])
+        return self._read([select(self._table, f"{self._of(links)} and {self._is_running}"), last])
 
     def recent(self, jobs: Sequence[Sequence[int]], wanted: RunFilter) -> list[Run]:
         """`jobs` has the scheduled jobs of each. ASE allows no `top` in a subquery, so each gets a statement."""
@@ -69,21 +70,22 @@ class History:
         tests += [f"{self._started} >= {self._moment(wanted.since)}"] if wanted.since else []
         tests += [self._has_failed()] if wanted.only_failed else []
         statements = [
-            select(HISTORY, " and ".join((self._of(job), *tests)), top=wanted.count) + f" order by {self._started} desc"
+            select(self._table, " and ".join((self._of(job), *tests)), top=wanted.count)
+            + f" order by {self._started} desc"
             for job in (filter(None, jobs) if wanted.count else [links])
         ]
-        queued = select(HISTORY, f"{self._of(links)} and {self._is_running} and {self._started} is null")
+        queued = select(self._table, f"{self._of(links)} and {self._is_running} and {self._started} is null")
         return self._read([queued, *statements])
 
     def count_ended(self, links: Sequence[int], before: datetime) -> int:
         if not links:
             return 0
         condition = f"{self._of(links)} and not {self._is_running} and {self._started} < {self._moment(before)}"
-        (row,) = self._client.query(f"select count(*) as runs from {DATABASE}..{HISTORY.name} where {condition}")
+        (row,) = self._client.query(f"select count(*) as runs from {DATABASE}..{self._table.name} where {condition}")
         return int(row["runs"])
 
     def _read(self, statements: list[str]) -> list[Run]:
-        rows = rows_of(HISTORY, self._client.query(*statements)) if statements else []
+        rows = rows_of(self._table, self._client.query(*statements)) if statements else []
         return newest_first(_run(row, self._zone) for row in rows)
 
     def _of(self, links: Sequence[int]) -> str:
@@ -97,7 +99,9 @@ class History:
 
     def _has_failed(self) -> str:
         codes = ", ".join(str(code) for code, (outcome, _) in _BY_EXIT_CODE.items() if outcome == "failed")
-        by_code = f"{self._in_state([_COMPLETED])} and {HISTORY.columns['exit_code']} in ({codes})"
+        code, error = self._table.columns["exit_code"], self._table.columns.get("error")
+        by_error = f" or {code} = 0 and {error} <> 0" if error else ""
+        by_code = f"{self._in_state([_COMPLETED])} and ({code} in ({codes}){by_error})"
         return f"({self._in_state(_states('failed'))} or {by_code})"
 
     def _moment(self, moment: datetime) -> str:
@@ -145,6 +149,8 @@ def link_of(run: Run) -> int:
 def _run(row: Row, zone: tzinfo) -> Run:
     state, code, started, ended = row["state"].strip(), row["exit_code"], row["started"], row["ended"]
     known = _BY_EXIT_CODE.get(code) if state == _COMPLETED else _BY_STATE.get(state)
+    if (state, code) == (_COMPLETED, 0) and row["error"]:
+        known = "failed", f"It ended with error {row['error']}."
     outcome, message = known or ("unknown", f"State {state}, exit code {code}.")
     return Run(
         # The column that numbers runs is unconfirmed, and a scheduled job has one run at a time.

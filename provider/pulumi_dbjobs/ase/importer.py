@@ -35,8 +35,8 @@ class AseImporter(Importer[Native]):
 
     def job(self, job: Found[Native], need: Need) -> Values:
         row = job.native.row
-        if missing := self.client.layout.missing(JOBS):
-            raise Refused(f"its settings cannot be read, as {JOBS.name} has no {', '.join(missing)}; {_BY_HAND}")
+        for table in filter(self.client.layout.unsettled, (JOBS, LINKS)):
+            raise Refused(f"its settings cannot be read, as {self.client.layout.advice(table)}")
         self._check_unique(JOBS, row)
         description = self._description(JOBS, row)
         timeout, flags = self._settings(JOBS, row)

@@ -8,14 +8,16 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..core.compare import pair_up
 from ..core.errors import DbJobsError, may_leave
 from ..core.mark import Mark
 from ..core.odbc import Row
 from ..core.platform import Expected, Fields
 from ..core.text import suggest
 from .catalog import part_tag
+from .catch_up import catch_up, note_stop
 from .define import link_settings, own_settings, schedule_name
-from .history import History, ids_of
+from .history import History, check_idle, ids_of
 from .layout import JOBS, LINKS, SCHEDULES, is_enabled
 from .matching import match_rows
 from .notes import SWITCHED_ON, UNDECODED, Notes, digest, note, pairing
@@ -66,6 +68,7 @@ class JobWriter:
 
     def write(self) -> tuple[Row, dict[str, Any]]:
         """The job's row, and the notes to keep."""
+        self._check()
         self._switch_off()
         self._write_definition()
         self._switch_on()
@@ -79,12 +82,28 @@ class JobWriter:
             for link, entry in zip(self._links, self._job.schedule, strict=True)
             if entry.get("enabled", True)
         ]
-        declared = {link.name: link.settings for link in self._links}
-        for link in writer.snapshot.links(JOBS, row):
-            if settings := declared.get(link["name"]):
-                written = {key: settings[key] for key in ("timeout", "properties")}
-                memo |= note(LINKS, link, written | {"server": digest(settings["server"])})
+        rows, _ = pair_up(
+            self._links,
+            writer.snapshot.links(JOBS, row),
+            lambda link, made: bool(link.row and link.row["id"] == made["id"]),
+            lambda link, made: writer.snapshot.is_link_for(
+                made, link.settings, writer.snapshot.named(SCHEDULES, link.schedule_name)
+            ),
+        )
+        wanted = []
+        for link, entry, made in zip(self._links, self._job.schedule, rows, strict=True):
+            if made:
+                written = {key: link.settings[key] for key in ("timeout", "properties")}
+                memo |= note(LINKS, made, written | {"server": digest(link.settings["server"])})
+                wanted += [made] if self._job.enabled and entry.get("enabled", True) else []
+        catch_up(writer, row, wanted, Notes(memo))
         return row, memo
+
+    def _check(self) -> None:
+        """What only the server can tell, before the first change."""
+        check_idle(self._writer.client, self._spare_links)
+        if self._row and self._pieces and self._writer.snapshot.command(self._row):
+            self._writer.scratch.try_replacing_sql()
 
     def _plan_link(self, entry: Fields, row: Row | None) -> _Link:
         writer, snapshot, server = self._writer, self._writer.snapshot, entry.get("server")
@@ -125,9 +144,11 @@ class JobWriter:
             stopping = [
                 link.row for link in self._links if link.row and (unsafe_to_run or not (link.live or link.lapsed))
             ]
+            note_stop(writer, (*stopping, *self._spare_links), self._notes)
             for link in (*stopping, *self._spare_links):
                 writer.switch(link, on=False)
         writer.read_back()
+        check_idle(writer.client, self._spare_links)
 
     def _write_definition(self) -> None:
         writer, job = self._writer, self._job
@@ -140,10 +161,6 @@ class JobWriter:
         self._write_flags()
         for slot in self._slots:
             write_slot(writer, slot, part_tag(JOBS, row), self._notes)
-        needed = {writer.snapshot.fold(link.name) for link in self._links}
-        for link in [link for link in self._spare_links if writer.snapshot.fold(link["name"] or "") in needed]:
-            writer.drop(LINKS, link)
-            self._spare_links.remove(link)
         for kept in self._links:
             if kept.row:
                 writer.rename(LINKS, kept.row, kept.name)

@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 from ..core.errors import DbJobsError, may_leave
 from ..core.mark import Mark
 from ..core.odbc import Row
-from ..core.platform import DefinitionT, Expected, Fields, Found, Kind, Tracked, Wanted
+from ..core.platform import DefinitionT, Expected, Found, Kind, Tracked, Wanted
 from .catalog import Native, Snapshot
+from .catch_up import forget_stop
 from .client import Client
 from .define import define_job, define_schedule, shared_schedules
 from .history import check_idle
@@ -74,9 +75,6 @@ class JobKind(_MarkedKind[JobDefinition]):
     def define(self, spec: Job, server: Server, stack: str) -> JobDefinition:
         return define_job(spec, server)
 
-    def part_names(self, fields: Fields) -> list[tuple[str, tuple[str | int, ...]]]:
-        return [(each["name"], ("scheduledJobs",)) for each in fields.get("scheduledJobs", ())]
-
     def observe(self, found: Found[Native], expected: Expected[JobDefinition]) -> JobDefinition:
         return observe_job(found.native, expected)
 
@@ -106,6 +104,7 @@ class JobKind(_MarkedKind[JobDefinition]):
             # The job goes last: its mark lets another attempt finish the work.
             writer.drop(JOBS, job)
             writer.read_back()
+        forget_stop(writer, job)
 
 
 class ScheduleKind(_MarkedKind[ScheduleDefinition]):

@@ -1,10 +1,9 @@
-"""Every name and encoding of sybmgmtdb that we rely on. Few are confirmed, so a connection checks them first.
+"""Every name and encoding of sybmgmtdb that we rely on. Few are confirmed, so `columns.py` looks for each.
 
 The procedures' option keys appear in no catalog. Reading each write back covers those.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from typing import Any
 
@@ -20,6 +19,12 @@ ADD_TEXT, DROP_TEXT, ENABLE, DISABLE, ALL_USERS = "add", "drop", "enable", "disa
 RUN_NOW, TERMINATE = "run_now", "terminate"
 SERVER_KEY, RESET = "server", "reset=true"
 LAST_DAY_OF_MONTH = 32
+MAX_ARGUMENT_BYTES = 16384
+NO_COLUMN = "none"
+PLACEHOLDER = "jcmd=select 1"
+"""A job is known to be created only with a command, and a comma in the real one could start another option."""
+NO_TIMEOUT_MINUTES = 1_000_000
+"""Nearly two years, for a server that refuses a timeout of 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +39,14 @@ class Table:
     flags_key: str = ""
     flags: tuple[str, ...] = ()
     """The names that an import tries, to explain a row's properties."""
-    optional: dict[str, str] = field(default_factory=dict)
-    """Columns that a server may lack and still be deployed to."""
+    patterns: dict[str, str] = field(default_factory=dict)
+    """For each column whose name is a guess, what any name for it would hold."""
+    dispensable: tuple[str, ...] = ()
+    """Without one of these, its setting is still sent, but is neither read back nor watched for drift."""
+    rarely_needed: tuple[str, ...] = ()
+    """Those of them whose absence is not worth a word."""
+    absent: tuple[str, ...] = ()
+    """What one server lacks."""
     encoded: tuple[str, ...] = ()
     """Columns whose encoding is unknown. They are only compared with what they held after our own write."""
 
@@ -45,96 +56,75 @@ def _columns(prefix: str, *same: str, **other: str) -> dict[str, str]:
 
 
 _TIMING = ("interval", "interval_units", "days", "dates", "startdate", "starttime", "enddate", "endtime", "properties")
+_SETTINGS = {"timeout": "time_?(out|limit)", "properties": "prop|flag"}
 
 JOBS = Table(
     "js_jobs",
-    _columns("job_", "id", "name", "description", timeout="default_timeout"),
+    _columns("job_", "id", "name", "description", "owner", "properties", timeout="default_timeout"),
     noun="job",
     name_key="jname",
     description_key="jdesc",
     timeout_key="default_timeout",
     flags_key="jproperties",
     flags=("multi_task", "no_job_log", "run_as_owner", "shared"),
-    optional=_columns("job_", "owner", "properties"),
+    patterns=_SETTINGS,
+    dispensable=("owner", *_SETTINGS),
     encoded=("timeout", "properties"),
 )
 SCHEDULES = Table(
     "js_schedules",
-    _columns("sched_", "id", "name", "description", *_TIMING),
+    _columns("sched_", "id", "name", "description", "owner", *_TIMING),
     noun="schedule",
     name_key="sname",
     description_key="sdesc",
     flags_key="sproperties",
     flags=("shared",),
-    optional=_columns("sched_", "owner"),
+    patterns={
+        "startdate": "(start|begin|first)_?da",
+        "starttime": "(start|begin|first)_?time",
+        "enddate": "(end|stop)_?da",
+        "endtime": "(end|stop)_?time",
+        "dates": "dates|month",
+        "days": "days|week",
+        "properties": _SETTINGS["properties"],
+    },
+    dispensable=("owner", *_TIMING[2:]),
+    rarely_needed=("owner",),
     encoded=_TIMING,
 )
 LINKS = Table(
     "js_scheduledjobs",
-    _columns("sjob_", "id", "name", "enabled", "server", "timeout", "properties", job="job_id", schedule="sched_id"),
+    _columns("sjob_", "id", "name", "enabled", "server", "owner", "locale", *_SETTINGS)
+    | _columns("sjob_", job="job_id", schedule="sched_id"),
     noun="scheduled job",
     name_key="sjname",
     timeout_key="timeout",
     flags_key="sjproperties",
     flags=("delete_on_completion", "disable_on_failure", "only_at_starttime", "shared_run"),
-    optional=_columns("sjob_", "owner", "locale"),
+    patterns={"server": "server|srv|target", "name": "name", "id": "^(s?job_?)?id$", "enabled": "enable|active"}
+    | _SETTINGS,
+    dispensable=("name", "server", "owner", "locale", *_SETTINGS),
+    rarely_needed=("owner", "locale"),
     encoded=("server", "timeout", "properties"),
 )
-COMMANDS = Table("js_commands", _columns("jcmd_", "text", job="job_id", position="seqno"))
-HISTORY = Table("js_history", _columns("jsh_", "state", "exit_code", link="sjobid", started="jobstart", ended="jobend"))
-
-_NEEDED = {
-    **{table.name: tuple(table.columns.values()) for table in (JOBS, SCHEDULES, LINKS, COMMANDS, HISTORY)},
-    **dict.fromkeys((CREATE, MODIFY, DROP, CONTROL), (NAME, OPTION)),
-    COMMAND: (NAME, OPTION, TEXT),
-}
-
-LAYOUT_QUERY = (
-    f"select o.name as owner_name, c.name as part_name, c.length as part_bytes"
-    f" from {DATABASE}..sysobjects o, {DATABASE}..syscolumns c"
-    f" where c.id = o.id and o.name in ({', '.join(map(repr, _NEEDED))})"
+COMMANDS = Table(
+    "js_commands",
+    _columns("jcmd_", "text", job="job_id", position="seqno"),
+    patterns={"position": "seq|line|order|pos|num", "job": "job|id$", "text": "text|command|cmd|sql"},
 )
+HISTORY = Table(
+    "js_history",
+    _columns("jsh_", "state", "exit_code", link="sjobid", started="jobstart", ended="jobend", error="atat_error"),
+    patterns={"error": "error"},
+    dispensable=("error",),
+    rarely_needed=("error",),
+)
+TABLES = (JOBS, SCHEDULES, LINKS, COMMANDS, HISTORY)
+
 HEALTH_QUERY = (
     "select proc_role('js_user_role') as is_user, value as is_on"
     " from master..sysconfigures where name = 'enable job scheduler'"
 )
-
-
-class Layout:
-    """The server's own account of its tables and procedures."""
-
-    def __init__(self, rows: Sequence[Row]) -> None:
-        self._widths: dict[str, dict[str, int]] = {}
-        for row in rows:
-            self._widths.setdefault(row["owner_name"], {})[row["part_name"]] = row["part_bytes"]
-        if differences := list(self._differences()):
-            raise DbJobsError(
-                f"this server's {DATABASE} is not laid out as expected, so nothing was read or changed: "
-                f"{'; '.join(differences)}. If Job Scheduler is installed (installjsdb), report this message "
-                "with the output of `select @@version`."
-            )
-
-    def column_bytes(self, table: Table, column: str) -> int:
-        return self._widths[table.name][table.columns[column]]
-
-    def missing(self, table: Table) -> list[str]:
-        return [column for column in table.optional.values() if column not in self._widths[table.name]]
-
-    def whole(self, table: Table) -> Table:
-        """With the optional columns that this server has."""
-        present = {ours: theirs for ours, theirs in table.optional.items() if theirs not in self.missing(table)}
-        return replace(table, columns=table.columns | present)
-
-    def parameter_bytes(self, procedure: str, parameter: str) -> int:
-        return self._widths[procedure][parameter]
-
-    def _differences(self) -> Iterator[str]:
-        for owner, parts in _NEEDED.items():
-            present = self._widths.get(owner)
-            if present is None:
-                yield f"{owner} is missing"
-            elif missing := [part for part in parts if part not in present]:
-                yield f"{owner} has no {', '.join(missing)} (it has {', '.join(present)})"
 
 
 def is_enabled(link: Row) -> bool:

@@ -5,38 +5,48 @@ from collections.abc import Iterable
 
 from ..core.platform import Wanted
 from .client import literal
+from .columns import Layout
 from .layout import COMMANDS, DATABASE, JOBS, LINKS, SCHEDULES, Table
 from .overflow import OVERFLOW
 from .text import SCRATCH
 
 
-def conditions(table: Table, wanted: Wanted, part_tags: Iterable[str]) -> dict[Table, str]:
+def conditions(layout: Layout, table: Table, wanted: Wanted, part_tags: Iterable[str]) -> dict[Table, str]:
     """For the wanted jobs or shared schedules, what belongs to them, and whatever has a name that they may need."""
-    by_id = [f"{table.columns['id']} = {int(each)}" for each in wanted.ids]
-    own = _any(*by_id, *_called(table, wanted.names))
+    jobs, schedules, links, itself = map(layout.of, (JOBS, SCHEDULES, LINKS, table))
+    by_id = [f"{itself.columns['id']} = {int(each)}" for each in wanted.ids]
+    own = _any(*by_id, *_called(itself, wanted.names))
     parts = _any(
-        *(f"{SCHEDULES.columns['description']} = {literal(tag)}" for tag in part_tags),
-        *(_begins(SCHEDULES, name + (":" if table is JOBS else " #")) for name in wanted.names),
+        *(f"{schedules.columns['description']} = {literal(tag)}" for tag in part_tags),
+        *(_begins(schedules, name + (":" if table is JOBS else " #")) for name in wanted.names),
     )
     if table is JOBS:
-        of_job = _among(LINKS, "job", JOBS, "id", own)
+        of_job = _among(links, "job", jobs, "id", own)
         found = {
             JOBS: own,
             SCHEDULES: _any(
-                parts, *_called(SCHEDULES, wanted.names), _among(SCHEDULES, "id", LINKS, "schedule", of_job)
+                parts, *_called(schedules, wanted.names), _among(schedules, "id", links, "schedule", of_job)
             ),
-            LINKS: _any(of_job, _among(LINKS, "schedule", SCHEDULES, "id", parts)),
+            LINKS: _any(of_job, _among(links, "schedule", schedules, "id", parts)),
+            COMMANDS: _among(layout.of(COMMANDS), "job", jobs, "id", own),
         }
     else:
-        on_schedule = _among(LINKS, "schedule", SCHEDULES, "id", _any(own, parts))
+        on_schedule = _among(links, "schedule", schedules, "id", _any(own, parts))
         found = {
-            JOBS: _among(JOBS, "id", LINKS, "job", on_schedule),
+            JOBS: _among(jobs, "id", links, "job", on_schedule),
             SCHEDULES: _any(own, parts),
-            LINKS: _among(LINKS, "job", LINKS, "job", on_schedule),
+            LINKS: _among(links, "job", links, "job", on_schedule),
         }
-    found[SCHEDULES] = _any(found[SCHEDULES], _begins(SCHEDULES, OVERFLOW))
-    found = {each: _any(condition, _begins(each, SCRATCH)) for each, condition in found.items()}
-    return found | ({COMMANDS: _among(COMMANDS, "job", JOBS, "id", own)} if table is JOBS else {})
+    return found | {
+        JOBS: _any(found[JOBS], _begins(jobs, SCRATCH)),
+        SCHEDULES: _any(found[SCHEDULES], _begins(schedules, SCRATCH), _begins(schedules, OVERFLOW)),
+        LINKS: _any(found[LINKS], _among(links, "job", jobs, "id", _begins(jobs, SCRATCH))),
+    }
+
+
+def links_of_job(layout: Layout, name: str) -> str:
+    jobs = layout.of(JOBS)
+    return _among(layout.of(LINKS), "job", jobs, "id", *_called(jobs, [name]))
 
 
 def _any(*tests: str) -> str:

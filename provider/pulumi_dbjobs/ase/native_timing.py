@@ -120,7 +120,7 @@ def _essence(options: Options, today: date) -> Options:
     if (step := _repeat_minutes(options)) and not _counts_days(options):
         essence["repeats"] = str(step)
     # A single time needs no window, and we give it the shortest.
-    if not step and (options.get("endtime", "00:00") == "00:00" or _window_minutes(options) == 1):
+    if not step and (options.get("endtime", "00:00") == "00:00" or _window_minutes(options) <= 1):
         essence.pop("endtime", None)
     return essence
 

@@ -39,7 +39,7 @@ def observe_job(native: Native, expected: Expected[JobDefinition]) -> JobDefinit
         timeout=next((each for each in own_timeouts if each != job.timeout), minutes(JOBS, row, notes)),
         steps=(Command(sql=sql),),
         schedule=_entries(native, job, live, switches_tell=enabled and not (mark and mark.unfinished)),
-        scheduled_jobs=[_settings(each, by_place.get(place_of(each)), notes) for each in job.scheduled_jobs],
+        scheduled_jobs=[_settings(each, by_place.get(place_of(each)), notes, snapshot) for each in job.scheduled_jobs],
         properties=job.properties and flags(JOBS, row, notes),
     )
 
@@ -76,11 +76,12 @@ def placement(link: Row, notes: Notes, job: JobDefinition, snapshot: Snapshot) -
     return {key: value for key, value in {"server": server, "properties": edited}.items() if value}
 
 
-def _settings(declared: Fields, link: Row | None, notes: Notes) -> Fields:
+def _settings(declared: Fields, link: Row | None, notes: Notes, snapshot: Snapshot) -> Fields:
     """A scheduled job that is missing shows under `schedule`."""
     if link is None:
         return declared
-    held = {"name": link["name"], "timeout": minutes(LINKS, link, notes), "properties": flags(LINKS, link, notes)}
+    held = {"timeout": minutes(LINKS, link, notes), "properties": flags(LINKS, link, notes)}
+    held |= {"name": link["name"]} if snapshot.layout.has(LINKS, "name") else {}
     return {key: value for key in declared if (value := held.get(key, declared[key]))}
 
 

@@ -18,7 +18,7 @@ from .client import Client
 from .define import shared_schedules
 from .history import History, by_link, ids_of, link_of, newest_first
 from .hold import switch_job
-from .layout import JOBS, SCHEDULES, is_enabled
+from .layout import JOBS, SCHEDULES, TABLES, is_enabled
 from .native_timing import from_timing
 from .notes import UNDECODED, Notes
 from .script import script
@@ -125,12 +125,16 @@ class AseOperations(Operations[JobDefinition, Native]):
 
     def diagnose(self) -> list[Finding]:
         (row,) = self.client.query(layout.HEALTH_QUERY)
-        has_role, is_on = self.client.is_admin or row["is_user"] == 1, bool(row["is_on"])
+        has_role, is_on = self.client.is_admin or bool(row["is_user"]), bool(row["is_on"])
         findings = [
             Finding("rights", has_role, "has a Job Scheduler role" if has_role else "grant the login js_user_role"),
             Finding(
                 "scheduler", is_on, "is enabled" if is_on else "is off; run: sp_configure 'enable job scheduler', 1"
             ),
+        ]
+        findings += [
+            Finding("scheduler", False, f"{self.client.layout.advice(table)}. Until then, drift there goes unseen")
+            for table in filter(self.client.layout.unsettled, TABLES)
         ]
         writer = Writer(self.client, Snapshot(self.client, SCHEDULES, None), Wanted((), ()))
         try:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, Required, TypedDict, Unpack
 
 from pulumi import Input, ResourceOptions
@@ -46,6 +46,9 @@ class ServerArgs(TypedDict, total=False):
     """The certificates that SAP's driver verifies the server with."""
     encrypt_password: Input[bool]
     """Encrypts the password at sign-in, even with `tls: off`. Turn it off only for a server that cannot do that."""
+    columns: Input[Mapping[str, Input[str]]]
+    """This server's name for a column of sybmgmtdb that was not found, or `none`, as in `{sched_days:
+    sched_dow}`."""
 
 
 class SharedScheduleArgs(TypedDict, total=False):

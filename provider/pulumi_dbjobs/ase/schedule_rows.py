@@ -8,7 +8,7 @@ from ..core.odbc import Row
 from .catalog import Snapshot, is_part
 from .layout import RESET, SCHEDULES, decode_timing
 from .notes import UNDECODED, Notes, note
-from .schedules import options_of
+from .schedules import as_sent, options_of
 from .writer import Writer
 
 
@@ -42,7 +42,7 @@ def write_slot(writer: Writer, slot: Slot, description: str, notes: Notes) -> No
     if timing.startswith(UNDECODED) and (row is None or is_retimed(slot, notes)):
         raise DbJobsError(f"the schedule '{name}' was not set by this stack, and cannot be put back: it was {timing}")
     if row is None:
-        writer.create(SCHEDULES, name, description, timing)
+        writer.create(SCHEDULES, name, description, as_sent(timing))
         writer.expect(
             f"the timing of the schedule '{name}'",
             lambda now: (made := now.named(SCHEDULES, name)) and _agrees(made, timing),
@@ -54,10 +54,11 @@ def write_slot(writer: Writer, slot: Slot, description: str, notes: Notes) -> No
         # Other options than those that we know the row to hold must change it, whatever the encoding.
         before = notes.timing(row)
         must_change = not before.startswith(UNDECODED) and _without_start(before) != _without_start(timing)
+        must_change &= not set(SCHEDULES.encoded) & set(writer.client.layout.of(SCHEDULES).absent)
         writer.modify(
             SCHEDULES,
             row,
-            f"{RESET},{timing}",
+            f"{RESET},{as_sent(timing)}",
             "timing",
             lambda now: _agrees(now, timing) and not (must_change and decode_timing(now) == decode_timing(row)),
         )
@@ -72,7 +73,7 @@ def slot_notes(writer: Writer, slots: list[Slot]) -> dict[str, Any]:
 
 def _without_start(timing: str) -> dict[str, str]:
     """Naming the start date that the server had chosen by itself changes nothing."""
-    return options_of(timing) | {"startdate": ""}
+    return options_of(as_sent(timing)) | {"startdate": ""}
 
 
 def _agrees(row: Row, timing: str) -> bool:

@@ -1,8 +1,9 @@
 """Schedules as Job Scheduler's options."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import date, datetime, time
 
 from ..core.errors import Refused
 from ..schedule import ClockChange, Schedule, recurrence
@@ -83,11 +84,25 @@ def to_timings(schedule: Schedule) -> list[Timing]:
 
 
 def options_of(timing: str) -> Options:
-    return dict(option.split("=") for option in timing.split(","))
+    return dict(option.split("=", 1) for option in timing.split(","))
 
 
 def timing_text(options: Mapping[str, object]) -> str:
     return ",".join(f"{key}={value}" for key, value in options.items() if value)
+
+
+def as_sent(timing: str) -> str:
+    """In the forms that a server is known to take: both ends of a window, and `minute`, `hours` or `days`."""
+    options = options_of(timing)
+    if "repeats" in options:
+        options["repeats"] = re.sub(r"(hour|day)$", r"\1s", options["repeats"])
+    if "starttime" in options:
+        opens = seconds_of(time.fromisoformat(options["starttime"]))
+        closes = _LAST_MINUTE if "repeats" in options else min(opens + MINUTE, _LAST_MINUTE)
+        options.setdefault("endtime", f"{time_of(closes):%H:%M}")
+    elif "endtime" in options:
+        options["starttime"] = "00:00"
+    return timing_text(options)
 
 
 def caveat(schedule: Schedule) -> str | None:
@@ -127,11 +142,11 @@ def _check_counting(rule: Rule, key: str) -> None:
 
 
 def _within_days(rule: Rule, listed: bool) -> Iterator[tuple[Rule, Grid]]:
-    """What ASE makes of a window over midnight is unconfirmed, so it is cut in two."""
+    """ASE refuses a window over midnight, so it is cut in two."""
     grids = [rule.grid] if rule.grid else [Grid(at, at) for at in rule.times] if listed else as_grids(rule.times)
     for grid in grids:
         for offset, days in ((0, rule.days), (DAY, rule.days.a_day_later())):
-            if times := [time - offset for time in grid.times if offset <= time < offset + DAY]:
+            if times := [at - offset for at in grid.times if offset <= at < offset + DAY]:
                 window = Grid(times[0], min(grid.until - offset, DAY - 1), grid.step)
                 yield replace(rule, days=days), window if len(times) > 1 else Grid(times[0], times[0])
 

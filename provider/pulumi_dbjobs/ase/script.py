@@ -9,13 +9,14 @@ from ..core.odbc import Row
 from ..core.operations import Scripted
 from . import layout
 from .client import literal
-from .layout import COMMANDS, DATABASE, JOBS, LINKS, SCHEDULES, Table
+from .layout import COMMANDS, DATABASE, JOBS, LINKS, MAX_ARGUMENT_BYTES, SCHEDULES, Table
 from .specs import JobDefinition, Server
 
-_PIECE_BYTES, _ARGUMENT_BYTES = 255, 16384
+_PIECE_BYTES = 255
 _ID = "\0id\0"
 """Stands for the id of the object that is being made."""
-_EXPRESSIONS = {_ID: "convert(varchar(12), @id)", "\n": "char(10)", "\r": "char(13)"}
+_OWN_NAME = "\0server\0"
+_EXPRESSIONS = {_ID: "convert(varchar(12), @id)", _OWN_NAME: "@@servername", "\n": "char(10)", "\r": "char(13)"}
 _HEADER = f"""\
 -- A deployment takes widths from the server and reads every write back. This script does neither: it assumes that
 -- a piece of SQL may have {_PIECE_BYTES} bytes, also with its secrets filled in, and that names and descriptions fit.
@@ -23,25 +24,28 @@ _HEADER = f"""\
 set language us_english
 go
 """
-_VARIABLES = ", ".join(f"{each} varchar({_ARGUMENT_BYTES})" for each in (layout.NAME, layout.OPTION, layout.TEXT))
+_VARIABLES = ", ".join(f"{each} varchar({MAX_ARGUMENT_BYTES})" for each in (layout.NAME, layout.OPTION, layout.TEXT))
 
 
 class _AssumedLayout:
-    def whole(self, table: Table) -> Table:
+    def of(self, table: Table) -> Table:
         return table
 
+    def has(self, table: Table, column: str) -> bool:
+        return True
+
     def column_bytes(self, table: Table, column: str) -> int:
-        return _PIECE_BYTES if table is COMMANDS else _ARGUMENT_BYTES
+        return _PIECE_BYTES if table is COMMANDS else MAX_ARGUMENT_BYTES
 
     def parameter_bytes(self, procedure: str, parameter: str) -> int:
-        return _ARGUMENT_BYTES
+        return MAX_ARGUMENT_BYTES
 
 
 class _EmptyServer:
     """Stands in for the client. It keeps the calls, and just enough rows for them to be read back."""
 
     layout = _AssumedLayout()
-    login, own_name, is_admin, ignores_case = "", None, False, False
+    login, own_name, is_admin, ignores_case = "", _OWN_NAME, False, False
 
     def __init__(self, server: Server) -> None:
         self.server = server
@@ -69,7 +73,10 @@ class _EmptyServer:
     def call(self, procedure: str, name: str, option: str = "", text: str = "") -> None:
         self._lines += _statements(procedure, {layout.NAME: name, layout.OPTION: option, layout.TEXT: text})
         if procedure == layout.COMMAND:
-            self._insert(COMMANDS, job=_ID, position=len(self._rows), text=text)
+            if option == layout.DROP_TEXT:
+                self._rows = [row for row in self._rows if COMMANDS.columns["text"] not in row]
+            else:
+                self._insert(COMMANDS, job=_ID, position=len(self._rows), text=text)
             return
         options = dict(each.split("=", 1) for each in option.split(","))
         if procedure == layout.CREATE:
@@ -87,6 +94,8 @@ class _EmptyServer:
             self._insert(LINKS, id=address, name=address, job=_ID, schedule=schedule, server=server, enabled=1)
             return
         row = self._insert(table, id=name if self._own else _ID, name=name, description=options[table.description_key])
+        if table is JOBS:
+            self._insert(COMMANDS, job=_ID, position=0, text=layout.PLACEHOLDER)
         if not self._own:
             self._own, columns = row, table.columns
             source = f"{DATABASE}..{table.name} where {columns['name']} = {_expression(name)}"

@@ -9,6 +9,7 @@ from ..core.mark import Mark
 from ..core.odbc import Row
 from ..core.platform import Expected
 from .catalog import Snapshot, is_part, part_tag
+from .catch_up import note_stop
 from .decoding import Decoder
 from .define import numbered
 from .history import check_idle
@@ -57,6 +58,10 @@ def write_shared_schedule(
         # Only a change that the jobs' own definitions show is followed by their update.
         if not all(notes.timing(each).startswith(UNDECODED) for each in passing):
             _mark_unfinished(writer, stopping)
+        # A time may move to another of its schedules, which a job gets only with its own update.
+        changing = [*spare, *(slot.row for slot in slots if slot.row and is_retimed(slot, notes))]
+        if len(slots) > 1 or spare:
+            note_stop(writer, (link for each in changing for link in snapshot.links(SCHEDULES, each)), notes)
         # ASE might start a job at once for a time that has passed.
         for link in stopping:
             writer.switch(link, on=False)

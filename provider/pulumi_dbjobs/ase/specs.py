@@ -10,7 +10,9 @@ from ..core.model import Model
 from ..core.platform import Definition, Fields
 from ..core.server import DatabaseServerSpec
 from ..core.specs import JobSpec, Name, NamedSchedule, OneOrMore, Spec, refers_to
+from ..core.text import suggest
 from ..schedule import Duration, Schedule
+from .layout import TABLES
 
 IDENTIFIER = r"[^\W\d][\w$#]*"
 
@@ -31,6 +33,8 @@ class Server(DatabaseServerSpec):
     """The certificates that SAP's driver verifies the server with."""
     encrypt_password: bool = True
     """Encrypts the password at sign-in, even with `tls: off`. Turn it off only for a server that cannot do that."""
+    columns: dict[str, Identifier] = Field(default_factory=dict)
+    """This server's name for a column of sybmgmtdb that was not found, or `none`, as in `{sched_days: sched_dow}`."""
 
     default_port: ClassVar[int] = 5000
 
@@ -44,6 +48,10 @@ class Server(DatabaseServerSpec):
                 "use `verify` with the server's own certificate as `caFile`, or `off`",
                 "tls",
             )
+        ours = [name for table in TABLES for name in (table.name, *table.columns.values())]
+        for name in self.columns:
+            if name not in ours:
+                raise Refused(f"'{name}' is no table or column that we read{suggest(name, ours)}", "columns")
         return self
 
 

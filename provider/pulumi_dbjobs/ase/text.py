@@ -6,6 +6,7 @@ from urllib.parse import quote, unquote
 
 from ..core.errors import DbJobsError, Refused
 from ..core.mark import Mark, split_mark, with_mark
+from .layout import JOBS, SCHEDULES, SERVER_KEY
 from .specs import IDENTIFIER
 
 # Should `use` fail, the next batch would run in the wrong database, so the session ends there.
@@ -70,6 +71,12 @@ def option(key: str, value: object) -> str:
     return f"{key}={value}"
 
 
+def link_options(server: str | None, job: str, schedule: str) -> str:
+    """As in SAP's own example, which names the server even where that is the scheduler's own."""
+    options = {SERVER_KEY: server, JOBS.name_key: job, SCHEDULES.name_key: schedule}
+    return ",".join(option(key, value) for key, value in options.items() if value)
+
+
 def check_name(name: str, forbidden: str = ",=") -> None:
     if held := [character for character in forbidden if character in name]:
         raise Refused(f"cannot hold '{held[0]}' in Job Scheduler; use '-' or a blank instead", "name")
@@ -77,5 +84,5 @@ def check_name(name: str, forbidden: str = ",=") -> None:
 
 def check_object_name(name: str) -> None:
     check_name(name)
-    if not name[0].isalpha():
-        raise Refused("must start with a letter in Job Scheduler, which reads a number as an id", "name")
+    if name[0].isdigit():
+        raise Refused("cannot start with a digit in Job Scheduler, which reads a number as an id", "name")

@@ -10,11 +10,12 @@ from ..core.odbc import Row
 from ..core.platform import Fields, Found, Wanted
 from . import layout, overflow
 from .catalog import Native, Snapshot
-from .client import Client
+from .client import BadValue, Client
+from .history import ids_of
 from .layout import JOBS, LINKS, SCHEDULES, Table, is_enabled
 from .notes import UNDECODED
 from .scratch import FAR_AWAY, Scratch
-from .text import command_text, description_text, option, pieces, split_command
+from .text import command_text, description_text, link_options, option, pieces, split_command
 
 Check = Callable[[Snapshot], object]
 
@@ -91,7 +92,8 @@ class Writer:
         return overflow.short_form(text, self.client.layout.column_bytes(JOBS, "description"))
 
     def create(self, table: Table, name: str, description: str, *options: str) -> None:
-        described = ",".join((*options, option(table.description_key, description)))
+        command = [layout.PLACEHOLDER] if table is JOBS else []
+        described = ",".join((*options, option(table.description_key, description), *command))
         self.client.call(layout.CREATE, option(table.name_key, name), described)
         self.expect(
             f"the name and description of the {table.noun} '{name}'",
@@ -100,29 +102,28 @@ class Writer:
 
     def create_link(self, settings: Fields, job: Row, schedule: Row) -> None:
         name, server, timeout, flags = (settings[key] for key in ("name", "server", "timeout", "properties"))
-        options = {
-            layout.SERVER_KEY: server,
-            JOBS.name_key: job["name"],
-            SCHEDULES.name_key: schedule["name"],
+        own = {
             LINKS.timeout_key: timeout if isinstance(timeout, int) else None,
             LINKS.flags_key: None if flags.startswith(UNDECODED) else flags,
         }
-        self.client.call(layout.CREATE, name, ",".join(option(key, value) for key, value in options.items() if value))
+        place = link_options(server or self.client.own_name, job["name"], schedule["name"])
+        self.client.call(layout.CREATE, name, ",".join((place, *(option(*each) for each in own.items() if each[1]))))
+        before = ids_of(self.snapshot.links(JOBS, job))
         self.expect(
             f"the scheduled job '{name}'",
             lambda now: any(
-                (link["name"], link["schedule"], is_enabled(link)) == (name, schedule["id"], True)
-                and (not server or now.fold(link["server"] or "") == now.fold(server))
+                is_enabled(link) and link["id"] not in before and now.is_link_for(link, settings, schedule)
                 for link in now.links(JOBS, job)
             ),
         )
 
     def modify(self, table: Table, row: Row, options: str, what: str, check: Callable[[Row], object]) -> None:
         self.client.call(layout.MODIFY, _address(table, row), options)
-        self._expect_row(table, row, what, check)
+        if what not in self.client.layout.of(table).absent:
+            self._expect_row(table, row, what, check)
 
     def rename(self, table: Table, row: Row, name: str) -> None:
-        if row["name"] != name:
+        if row["name"] != name and self.client.layout.has(table, "name"):
             self.modify(table, row, option(table.name_key, name), "name", lambda now: now["name"] == name)
 
     def describe(self, table: Table, row: Row, text: str) -> None:
@@ -155,7 +156,12 @@ class Writer:
                 return str(now["timeout"]) == value
             return bool(now["timeout"]) == bool(minutes) and not (must_change and now["timeout"] == row["timeout"])
 
-        self.modify(table, row, option(table.timeout_key, value), "timeout", is_stored)
+        try:
+            self.modify(table, row, option(table.timeout_key, value), "timeout", is_stored)
+        except BadValue:
+            if minutes:
+                raise
+            self.set_timeout(table, row, layout.NO_TIMEOUT_MINUTES, must_change=must_change)
 
     def set_flags(self, table: Table, row: Row, flags: str) -> None:
         """Whether the server adds flags or replaces them is unconfirmed, so the row must end up like a new one."""
@@ -163,7 +169,7 @@ class Writer:
         model = self.scratch.stored(table, options)
         if model is None:
             raise DbJobsError(f"this server does not take {options}; check the `properties`")
-        if row["properties"] != model["properties"]:
+        if row["properties"] != model["properties"] or not self.client.layout.has(table, "properties"):
             self.modify(table, row, options, "properties", lambda now: now["properties"] == model["properties"])
 
     def set_command(self, job: Row, parts: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""The sp_sjob procedures. A refusal is a printed line and a negative status; an unknown key is one too."""
+"""The sp_sjob procedures. A refusal is an error where its number is known, or else a line and a negative status."""
 
 import re
 from datetime import datetime
@@ -9,6 +9,8 @@ JOBS, SCHEDULES, LINKS, COMMANDS = "js_jobs", "js_schedules", "js_scheduledjobs"
 HISTORY = "js_history"
 TABLES = {"jname": JOBS, "sname": SCHEDULES, "sjname": LINKS}
 TIMING_KEYS = ("repeats", "days", "dates", "starttime", "endtime", "startdate", "enddate")
+UNDER_WAY = ("R1", "R2", "C1", "T1", "X1")
+UNITS = ("minute", "minutes", "hours", "days", "mm", "hh", "dd", "m", "h", "d")
 PARAMETERS = {
     **{f"sp_sjob{verb}": {"@name": 128, "@option": 1800} for verb in ("create", "modify", "drop", "control")},
     "sp_sjobcmd": {"@name": 128, "@option": 1800, "@text": 1800},
@@ -16,17 +18,21 @@ PARAMETERS = {
 
 
 class Refusal(Exception):
-    pass
+    def __init__(self, text, number=None):
+        super().__init__(text)
+        self.number = number
 
 
 class Procedures:
-    def __init__(self, storage, login, is_admin, now):
-        self._storage, self._encoding = storage, storage.encoding
+    def __init__(self, storage, login, is_admin, now, strict=False):
+        self._storage, self._encoding, self._strict = storage, storage.encoding, strict
         self._login, self._is_admin, self._now = login, is_admin, now
 
     def sp_sjobcreate(self, name, option=""):
         table, name = _split_name(name)
         options = _options(option)
+        if self._strict and (needed := {JOBS: "jcmd", LINKS: "server"}.get(table)) and needed not in options:
+            raise Refusal(f"{needed} was not supplied.", 19048)
         values = {"name": self._new_name(table, name), "owner": self._login, "properties": self._encoding.no_properties}
         command = options.pop("jcmd", None) if table == JOBS else None
         if table == LINKS:
@@ -83,23 +89,30 @@ class Procedures:
             raise Refusal(f"Unknown option '{option}'.")
         table, name = _split_name(name)
         row = self._find(table, name, all_users=bool(option))
+        if table == LINKS and any(run["state"] in UNDER_WAY for run in self._storage.find(HISTORY, sjobid=row["id"])):
+            raise Refusal(f"A running job is using '{row['name']}'.", 19072)
         if table != LINKS and self._storage.find(LINKS, **{"job_id" if table == JOBS else "sched_id": row["id"]}):
-            raise Refusal(f"'{row['name']}' is used by a scheduled job.")
+            raise Refusal(f"'{row['name']}' is used by a scheduled job.", 19079)
         self._storage.delete(table, id=row["id"])
         if table == JOBS:
             self._storage.delete(COMMANDS, job_id=row["id"])
         return 0
 
-    def _find(self, table, name, all_users=True):
+    def _find(self, table, name, all_users=None):
+        """`all_users` is None for a procedure that needs no such option."""
+        if all_users and not self._is_admin:
+            raise Refusal("all_users takes js_admin_role.", 19077)
         rows = self._storage.find(table, **({"id": int(name)} if name.isdigit() else {"name": name}))
-        if not rows or not (rows[0]["owner"] == self._login or (self._is_admin and all_users)):
+        if not rows or not (rows[0]["owner"] == self._login or (self._is_admin and all_users is not False)):
             raise Refusal(f"'{name}' was not found.")
+        if len(rows) > 1:
+            raise Refusal(f"Several scheduled jobs are called '{name}'.", 19071)
         return rows[0]
 
     def _new_name(self, table, name):
-        if not name[:1].isalpha():
-            raise Refusal(f"The name '{name}' does not start with a letter.")
-        if self._storage.find(table, name=name):
+        if not name or name[0].isdigit():
+            raise Refusal(f"The name '{name}' starts with a digit.", 19055)
+        if table != LINKS and self._storage.find(table, name=name):
             raise Refusal(f"The name '{name}' is in use.")
         return name
 
@@ -110,6 +123,8 @@ class Procedures:
                 case ("js_jobs", "jdesc") | ("js_schedules", "sdesc"):
                     values["description"] = value
                 case ("js_jobs", "default_timeout") | ("js_scheduledjobs", "timeout") if value.isdigit():
+                    if self._strict and not int(value):
+                        raise Refusal(f"{key} must be a positive integer.", 19060)
                     values[key] = self._encoding.timeout(int(value))
                 case "js_scheduledjobs", "server":
                     values[key] = value
@@ -124,13 +139,16 @@ class Procedures:
     def _timing(self, options, afresh):
         given = {key: options.pop(key) for key in TIMING_KEYS if key in options}
         values = {}
+        if given.get("starttime", "") > given.get("endtime", "00:00" if self._strict else "24:00"):
+            raise Refusal("The start time is later than the end time.", 19067)
         if afresh:
             if "repeats" in given and not {"starttime", "endtime"} <= given.keys():
                 raise Refusal("A repeating schedule needs a start time and an end time.")
             values = dict.fromkeys(("interval", "interval_units", "days", "dates", "enddate"))
             given = {"starttime": "00:00", "endtime": "00:00", "startdate": f"{self._now:%Y%m%d}"} | given
-        if ("days" in given) + ("dates" in given) + ("day" in given.get("repeats", "")) > 1:
-            raise Refusal("days, dates and a repeat in days exclude each other.")
+        counts_days = re.fullmatch(r"(?!1d)\d+d.*", given.get("repeats", ""))
+        if ("days" in given) + ("dates" in given) + bool(counts_days) > 1:
+            raise Refusal("days, dates and a repeat of more than a day exclude each other.")
         for key, text in given.items():
             try:
                 values |= self._encode(key, text)
@@ -140,8 +158,9 @@ class Procedures:
 
     def _encode(self, key, text):
         encoding, items = self._encoding, text.split(":")
-        if key == "repeats" and (repeat := re.fullmatch(r"(\d+)(minute|hour|day)s?", text)):
-            return {"interval": int(repeat[1]), "interval_units": encoding.unit(repeat[2])}
+        units = UNITS if self._strict else (*UNITS, "hour", "day")
+        if key == "repeats" and (repeat := re.fullmatch(rf"(\d+)({'|'.join(units)})", text)):
+            return {"interval": int(repeat[1]), "interval_units": repeat[2][0]}
         if key == "days" and set(items) <= set(WEEKDAYS):
             return {key: encoding.days(items)}
         if key == "dates" and all(1 <= int(item) <= 32 for item in items):

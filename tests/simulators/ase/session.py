@@ -115,16 +115,23 @@ class Session:
         if "..js_" in code and not roles:
             raise SqlError(10330, "SELECT permission denied on object js_jobs, database sybmgmtdb, owner dbo")
         server.storage.db.create_function("suser_name", 0, lambda: self._user)
-        server.storage.db.create_function("proc_role", 1, lambda role: int(role in roles))
+        server.storage.db.create_function(
+            "proc_role", 1, lambda role: server.storage.encoding.active_role * (role in roles)
+        )
         if re.search(r"\(select top ", code):
             raise SqlError(156, "Incorrect syntax near the keyword 'top'.")
         statement = re.sub(r"^select top (\d+) (.*)", r"select \2 limit \1", statement, flags=re.DOTALL)
         statement = re.sub(r"convert\(datetime, '(\d{4})(\d\d)(\d\d) ([\d:]{8})'\)", r"'\1-\2-\3T\4'", statement)
+        renamed = server.storage.renamed
+        if gone := renamed.keys() & set(re.findall(r"\w+", code)):
+            raise SqlError(207, f"Invalid column name '{gone.pop()}'.")
+        stored_as = {new: old for old, new in renamed.items()}
+        statement = re.sub(rf"{LITERAL}|\w+", lambda word: stored_as.get(word[0], word[0]), statement)
         try:
             cursor = server.storage.db.execute(re.sub(rf"{LITERAL}|[^']+", _in_sqlite, statement))
         except sqlite3.Error as error:
             raise SqlError(207, f"Invalid statement: {error}.") from None
-        reply.rows([column[0] for column in cursor.description], cursor.fetchall())
+        reply.rows([renamed.get(name, name) for name, *_ in cursor.description], cursor.fetchall())
 
 
 def _in_sqlite(found):

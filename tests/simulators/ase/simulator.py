@@ -43,11 +43,11 @@ class AseSimulator:
 
     def finish_runs(self):
         """A run succeeds once the clock shows a later second."""
-        now = self.now()
+        now, code = self.now(), self.storage.encoding.default_exit_code
         for run in self.find(HISTORY, state="R2"):
             links = self.find(LINKS, id=run["sjobid"])
             if run["jobstart"] < now and not any(self._is_endless(link) for link in links):
-                self.storage.end_runs(run["sjobid"], "C2", 1, run["jobstart"] + timedelta(seconds=1))
+                self.storage.end_runs(run["sjobid"], "C2", code, run["jobstart"] + timedelta(seconds=1))
 
     def _is_endless(self, link):
         return any(job["name"] in self.endless for job in self.find(JOBS, id=link["job_id"]))
@@ -60,10 +60,13 @@ class AseSimulator:
         """The status, and what the procedure printed."""
         if not self.roles[user]:
             raise SqlError(10330, f"EXECUTE permission denied on object {procedure}, database sybmgmtdb, owner dbo")
-        run = getattr(Procedures(self.storage, user, "js_admin_role" in self.roles[user], self.now()), procedure)
+        is_admin, strict = "js_admin_role" in self.roles[user], self.storage.encoding.strict
+        run = getattr(Procedures(self.storage, user, is_admin, self.now(), strict), procedure)
         try:
             return self.intercept(procedure, arguments, run) if self.intercept else run(**arguments), None
         except Refusal as refusal:
+            if refusal.number:
+                raise SqlError(refusal.number, str(refusal)) from None
             return -1, str(refusal)
 
     def by_hand(self, procedure, *arguments, user="deploy"):

@@ -1,4 +1,4 @@
-"""sybmgmtdb's tables, in SQLite. Nobody knows the real encodings, so there are two made-up sets that share nothing."""
+"""sybmgmtdb's tables, in SQLite. Few of the real encodings are known, so there are two made-up sets."""
 
 import sqlite3
 from collections.abc import Callable
@@ -14,7 +14,6 @@ sqlite3.register_converter("ase_datetime", lambda data: datetime.fromisoformat(d
 class Encoding(NamedTuple):
     days: Callable
     dates: Callable
-    unit: Callable
     time: Callable
     date: Callable
     timeout: Callable
@@ -24,12 +23,15 @@ class Encoding(NamedTuple):
     piece_bytes: int
     reuses_ids: bool
     copies_timeout: bool
+    strict: bool
+    """It takes only the calls that a real server is known to take, where the other takes all that one might."""
+    default_exit_code: int
+    active_role: int
 
 
 USUAL = Encoding(
     days=lambda days: sum(1 << WEEKDAYS.index(day) for day in days),
     dates=lambda dates: f"{sum(1 << number - 1 for number in dates):08x}",
-    unit=lambda unit: unit[0] * 2,
     time=lambda moment: moment.isoformat(),
     date=lambda moment: moment.isoformat(),
     timeout=lambda minutes: minutes,
@@ -39,11 +41,13 @@ USUAL = Encoding(
     piece_bytes=1800,
     reuses_ids=False,
     copies_timeout=False,
+    strict=False,
+    default_exit_code=1,
+    active_role=1,
 )
 OTHER = Encoding(
     days=lambda days: "".join("NY"[day in days] for day in reversed(WEEKDAYS)),
     dates=lambda dates: "/".join(str(number - 1) for number in sorted(dates)),
-    unit=lambda unit: ("day", "hour", "minute").index(unit) + 7,
     time=lambda moment: moment.hour * 60 + moment.minute,
     date=lambda moment: moment.toordinal(),
     timeout=lambda minutes: minutes * 60,
@@ -53,6 +57,9 @@ OTHER = Encoding(
     piece_bytes=255,
     reuses_ids=True,
     copies_timeout=True,
+    strict=True,
+    default_exit_code=0,
+    active_role=2,
 )
 
 
@@ -62,9 +69,10 @@ def _tables(encoding):
     common = {"id": "int", "name": NAME, "owner": 30, "properties": "int"}
     timing = {"interval": "int", "interval_units": "", "days": "", "dates": "", **moments}
     link = {"job_id": "int", "sched_id": "int", "enabled": "int", "server": NAME, "locale": 30, "timeout": "int"}
-    run = {"sjobid": "int", "spid": "int", "state": 2, "exit_code": "int"}
+    run = {"sjobid": "int", "spid": "int", "state": 2, "exit_code": "int", "atat_error": "int"}
+    unused = {"uproperties": 255, "created": "ase_datetime"}
     by_prefix = {
-        ("js_jobs", "job_"): {**common, "description": DESCRIPTION, "default_timeout": "int"},
+        ("js_jobs", "job_"): {**common, "description": DESCRIPTION, "default_timeout": "int", **unused},
         ("js_commands", "jcmd_"): {"job_id": "int", "seqno": "int", "text": encoding.piece_bytes},
         ("js_schedules", "sched_"): {**common, "description": DESCRIPTION, **timing},
         ("js_scheduledjobs", "sjob_"): common | link,
@@ -84,6 +92,7 @@ class Storage:
         self.encoding = encoding
         self._tables = _tables(encoding)
         self._last_id = 0
+        self.renamed = {}
         detect = sqlite3.PARSE_DECLTYPES | sqlite3.PARSE_COLNAMES
         self.db = sqlite3.connect(":memory:", check_same_thread=False, detect_types=detect, isolation_level=None)
         self.db.executescript(
@@ -133,9 +142,12 @@ class Storage:
             (state, exit_code, now.isoformat(), link_id),
         )
 
-    def rename_column(self, table, old, new):
-        self.db.execute(f"alter table {table} rename column {old} to {new}")
-        self.db.execute("update syscolumns set name = ? where name = ?", (new, old))
+    def rename_column(self, old, new):
+        """For clients, to whom None hides it."""
+        self.renamed[old] = new
+        self.db.execute("update syscolumns set name = ? where name = ?", (new or old, old))
+        if new is None:
+            self.db.execute("delete from syscolumns where name = ?", [old])
 
     def _stored(self, table, values):
         """A varchar column cuts silently, strips trailing blanks, and keeps an empty string as one blank."""

@@ -4,7 +4,7 @@ config:
   dbjobs:namePattern: v-{name}
   dbjobs:secrets:
     key:
-      secure: v1:Kwvx+lj4Q/ncd3gG:prCRQCxy13ER+MhlrTS+iZTDPxhP3g==
+      secure: v1:xTKVVdLfRXWFkBKO:qb7hyxqEP9GIf10QfrCBdbWQnrr+pA==
   dbjobs:servers:
     main:
       driver: FreeTDS

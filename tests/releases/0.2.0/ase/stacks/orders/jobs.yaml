@@ -3,9 +3,10 @@ schedules:
   weekend: {every: week, days: sat, at: "09:00"}
   found:
     adopt: true
-    every: 7 minutes
-    between: "22:00-02:00"
-    native: repeats=7minute,starttime=22:00,endtime=02:00
+    every: 3 days
+    at: "22:00"
+    start: 2020-01-01
+    native: repeats=3day,starttime=22:00,endtime=23:00,startdate=20200101
 targetGroups:
   branches: {servers: [EAST, WEST]}
 jobs:
@@ -24,7 +25,7 @@ jobs:
   held-everywhere:
     sql: "select '${var.edition}', '${secret.key}'"
     targets: branches
-    schedule: {every: day, at: "05:00"}
+    schedule: [{every: day, at: "23:59"}, {every: 2 hours}]
   adopted:
     adopt: true
     sql: select 99
