@@ -5,8 +5,9 @@ import secrets
 import socket
 import subprocess
 import tempfile
-from collections.abc import Mapping
-from contextlib import ExitStack
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ import psycopg
 from psycopg.rows import TupleRow
 
 from tools.debian import is_root
-from tools.postgres_programs import find_postgres
+from tools.postgres_programs import Programs, find_pgbouncer, find_postgres
 from tools.toolbox import SetupError, require_unix
 
 # pg_cron's jobs have no password, so they log in through the socket, whose folder only the server's owner can enter.
@@ -25,6 +26,24 @@ host all all 127.0.0.1/32 scram-sha-256
 
 # Waits for a line or the end of its input, so it cleans up even after this process is killed.
 JANITOR = 'read -r _; "$1" stop --silent --mode=immediate --pgdata="$2/data"; rm -rf "$2"'
+UNTIL_INPUT_ENDS = '"$@" & read -r _; kill -KILL $!; wait'
+
+PGBOUNCER = """\
+[databases]
+* = host={server.host} port={server.port}
+[pgbouncer]
+listen_addr = {server.host}
+listen_port = {port}
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = {users}
+client_tls_sslmode = allow
+client_tls_cert_file = data/server.crt
+client_tls_key_file = data/server.key
+pool_mode = transaction
+default_pool_size = 2
+server_round_robin = 1
+"""
 
 
 class ThrowawayPostgres:
@@ -36,15 +55,16 @@ class ThrowawayPostgres:
     folder: Path
     ca_file: Path
 
-    def __init__(self, settings: Mapping[str, str | float | bool] | None = None) -> None:
+    def __init__(self, settings: Mapping[str, str | float | bool] | None = None, programs: Programs | None = None) -> None:
         self.password = secrets.token_hex(16)
         self._settings = dict(settings or {})
+        self._chosen = programs
 
     def __enter__(self) -> Self:
         require_unix("A throw-away PostgreSQL")
         import pwd
 
-        self._programs = find_postgres()
+        self._programs = self._chosen or find_postgres()
         # PostgreSQL refuses to run as root.
         self._owner = pwd.getpwnam("postgres") if is_root() else None
         with ExitStack() as cleanup:
@@ -77,6 +97,30 @@ class ThrowawayPostgres:
             autocommit=True,
         )
 
+    @contextmanager
+    def pgbouncer(self, passwords: Mapping[str, str]) -> Iterator[int]:
+        """Yields the port of a PgBouncer in transaction mode, which serves these roles in turn from two sessions."""
+        programs, port = find_pgbouncer(), self._free_port()
+        users, configuration = self.folder / f"users-{port}.txt", self.folder / f"pgbouncer-{port}.ini"
+        users.write_text("".join(f'"{role}" "{password}"\n' for role, password in passwords.items()))
+        configuration.write_text(PGBOUNCER.format(server=self, port=port, users=users))
+        command = ("sh", "-c", UNTIL_INPUT_ENDS, "janitor", programs.folder / "pgbouncer", "--quiet", configuration)
+        with self._spawn(*command, programs=programs) as pooler:
+            for _ in range(600):
+                with suppress(ConnectionRefusedError), socket.create_connection((self.host, port)):
+                    break
+                time.sleep(0.05)
+            else:
+                raise SetupError(f"PgBouncer did not start:\n{pooler.communicate()[0]}")
+            try:
+                yield port
+            finally:
+                pooler.communicate()
+
+    def _free_port(self) -> int:
+        with socket.create_server((self.host, 0)) as probe:
+            return int(probe.getsockname()[1])
+
     def _create_cluster(self) -> None:
         password_file = self.folder / "password"
         password_file.write_text(self.password)
@@ -99,8 +143,7 @@ class ThrowawayPostgres:
         )
 
     def _start(self) -> None:
-        with socket.create_server((self.host, 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = self._free_port()
         settings = {
             "listen_addresses": self.host,
             "port": self.port,
@@ -134,7 +177,7 @@ class ThrowawayPostgres:
         if process.returncode != 0:
             raise SetupError(f"{command[0]} failed:\n{output}")
 
-    def _spawn(self, *command: str | Path) -> "subprocess.Popen[str]":
+    def _spawn(self, *command: str | Path, programs: Programs | None = None) -> "subprocess.Popen[str]":
         identity: dict[str, Any] = {}
         if self._owner:
             identity = {"user": self._owner.pw_uid, "group": self._owner.pw_gid, "extra_groups": []}
@@ -142,7 +185,7 @@ class ThrowawayPostgres:
             command,
             cwd=self.folder,
             # None of the caller's PG* or locale settings.
-            env={"PATH": os.environ.get("PATH", os.defpath), **self._programs.environment},
+            env={"PATH": os.environ.get("PATH", os.defpath), **(programs or self._programs).environment},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -6,7 +6,7 @@ import sys
 from tools.check_plsql import find_grammar
 from tools.chromium import find_chromium
 from tools.odbc import odbc_settings
-from tools.postgres_programs import find_postgres
+from tools.postgres_programs import find_current_postgres, find_pgbouncer, find_postgres
 from tools.pulumi_cli import find_pulumi
 from tools.scriptdom import find_powershell, find_scriptdom
 from tools.toolbox import SetupError
@@ -16,6 +16,8 @@ def prepare(purpose: str) -> None:
     find_pulumi()
     find_postgres()
     if purpose == "test":
+        find_current_postgres()
+        find_pgbouncer()
         odbc_settings()
         find_powershell()
         find_scriptdom()
