@@ -42,7 +42,9 @@ class PackageLists:
         return re.findall(r"^Inst (\S+)", plan, flags=re.MULTILINE)
 
     def dependencies(self, package: str) -> list[str]:
-        return re.findall(r"Depends: (\S+)", run_quietly("env", "LC_ALL=C", "apt-cache", *self._options, "depends", package))
+        return re.findall(
+            r"Depends: (\S+)", run_quietly("env", "LC_ALL=C", "apt-cache", *self._options, "depends", package)
+        )
 
     def unpack(self, target: Path, *packages: str) -> None:
         self._apt_get("download", *sorted(set(packages)))

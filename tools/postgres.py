@@ -55,7 +55,9 @@ class ThrowawayPostgres:
     folder: Path
     ca_file: Path
 
-    def __init__(self, settings: Mapping[str, str | float | bool] | None = None, programs: Programs | None = None) -> None:
+    def __init__(
+        self, settings: Mapping[str, str | float | bool] | None = None, programs: Programs | None = None
+    ) -> None:
         self.password = secrets.token_hex(16)
         self._settings = dict(settings or {})
         self._chosen = programs

@@ -16,7 +16,7 @@ def ordinary_role(quick, backend):
     backend.needs_own_server()
     role = backend.prefix.strip("-")
     backend.connection.execute(f"CREATE ROLE {role} LOGIN PASSWORD 'ordinary'")
-    backend.connection.execute(f"GRANT USAGE ON SCHEMA cron TO {role}")
+    backend.connection.execute(f"GRANT USAGE ON SCHEMA cron TO {role}; GRANT pg_read_all_settings TO {role}")
     settings = {key: value for key, value in backend.settings.items() if key != "passwordEnv"}
     quick.configure(servers={"main": settings | {"user": role, "password": "ordinary"}})
     return role
@@ -157,9 +157,7 @@ def test_a_job_that_the_role_cannot_see_is_not_taken_for_deleted(quick, backend,
 
 
 def test_a_schedule_that_this_version_lacks_is_refused(quick, backend):
-    if backend.connection.execute("SELECT extversion >= '1.5' FROM pg_extension WHERE extname = 'pg_cron'").fetchone()[
-        0
-    ]:
+    if backend.release() >= (1, 5):
         pytest.skip("this pg_cron counts seconds")
     with pytest.raises(DbJobsError, match=r"needs pg_cron 1\.5"):
         quick.declare({"tidy": {"schedule": {"every": "30 seconds"}}}).up()

@@ -16,7 +16,7 @@ from pulumi_dbjobs.postgres.client import Client
 from pulumi_dbjobs.postgres.specs import Job, Server
 from tests.support.postgres_backend import wait_until
 
-pytestmark = pytest.mark.parametrize("backend", ["postgres"], indirect=True)
+pytestmark = pytest.mark.parametrize("backend", ["postgres-current"], indirect=True)
 
 KIND = get_platform("postgres").kind("Job")
 TWICE = {"schedule": {"every": "day", "at": ["02:00", "03:30"]}}

@@ -14,8 +14,9 @@ from pulumi_dbjobs.core.errors import DbJobsError, Refused
 from pulumi_dbjobs.core.mark import Hold, Holder, Mark, split_mark, with_mark
 from pulumi_dbjobs.core.platform import PLATFORM_NAMES, get_platform
 from pulumi_dbjobs.core.validation import Invalid, validate
-from pulumi_dbjobs.postgres.command import Command, join_steps, split_steps, statement_that_must_be_alone
+from pulumi_dbjobs.postgres.command import Command, join_steps, split_steps
 from pulumi_dbjobs.postgres.specs import StepDefinition
+from pulumi_dbjobs.postgres.sql_text import statement_that_must_be_alone
 from pulumi_dbjobs.schedule import Schedule, describe, parse_zone, runs
 from tests.support.effort import effort
 from tests.support.offline import NEEDED, OfflineStack, server_entry

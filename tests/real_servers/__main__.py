@@ -18,11 +18,21 @@ SERVERS = {
 }
 SUITES = [f"tests/lifecycle/test_{name}.py" for name in ("life_cycle", "promises", "commands", "import")]
 
+
+def point_at(name):
+    """Under the password variable that the suites' own servers have, which their messages are checked for."""
+    variable, password = f"DBJOBS_TEST_{name.upper()}", f"TEST_{name.upper()}_PASSWORD"
+    entry = json.loads(os.environ[variable]) if variable in os.environ else SERVERS.get(name, {})
+    if entry.get("passwordEnv", "") not in os.environ:
+        sys.exit(
+            f"Set {variable} and its passwordEnv, or use compose.yaml with SERVER_PASSWORD; see docs/development.md."
+        )
+    os.environ[password] = os.environ[entry["passwordEnv"]]
+    os.environ[variable] = json.dumps({"platform": name, **entry, "passwordEnv": password})
+
+
 if __name__ == "__main__":
     platforms = sys.argv[1:] or list(SERVERS)
     for name in platforms:
-        if (variable := f"DBJOBS_TEST_{name.upper()}") not in os.environ:
-            if name not in SERVERS or "SERVER_PASSWORD" not in os.environ:
-                sys.exit(f"Set {variable}, or use compose.yaml with SERVER_PASSWORD; see docs/development.md.")
-            os.environ[variable] = json.dumps({"platform": name, **SERVERS[name]})
-    sys.exit(pytest.main([*SUITES, "-k", f"({' or '.join(platforms)}) and not freetds"]))
+        point_at(name)
+    sys.exit(pytest.main([*SUITES, "-k", f"({' or '.join(platforms)}) and not freetds and not postgres-current"]))

@@ -14,11 +14,26 @@ from croniter import croniter
 from tests.support.backend import Backend, LiveJob, Trouble, port_that_refuses
 from tests.support.postgres_faults import failing_calls
 from tools.postgres import ThrowawayPostgres
+from tools.postgres_programs import find_current_postgres, find_postgres
 
 DATABASES = ("shop_eu", "shop_us")
 MANUAL_GRANTS = """GRANT USAGE ON SCHEMA cron TO {role};
-GRANT EXECUTE ON FUNCTION cron.schedule_in_database, cron.alter_job TO {role}"""
+GRANT EXECUTE ON FUNCTION cron.schedule_in_database, cron.alter_job TO {role};
+GRANT pg_read_all_settings TO {role}"""
+# As supabase/postgres grants them, and as Amazon's manual describes rds_superuser.
+SUPABASE_GRANTS = """ALTER ROLE {role} BYPASSRLS CREATEDB CREATEROLE; GRANT pg_monitor TO {role};
+GRANT USAGE ON SCHEMA cron TO {role}; GRANT ALL ON ALL FUNCTIONS IN SCHEMA cron TO {role};
+GRANT ALL ON cron.job_run_details TO {role}; GRANT SELECT ON cron.job TO {role}"""
+RDS_GRANTS = """ALTER ROLE {role} CREATEDB CREATEROLE; GRANT pg_monitor, pg_signal_backend TO {role};
+GRANT USAGE ON SCHEMA cron TO {role}; GRANT ALL ON ALL FUNCTIONS IN SCHEMA cron TO {role};
+GRANT ALL ON ALL TABLES IN SCHEMA cron TO {role}"""
 NATIVE_LINES = ("@daily", "*/7 * * * *", "0  2 * * 7", "5 4 1,15 * mon", "0-30/10 22-23 * jan-mar *", "@reboot")
+
+
+def _out_of_block(sql):
+    """The steps of a DO block as earlier releases wrote them, so that the two compare."""
+    parts = re.findall(r'(?:-- step: "([^\n]*)"\n)?EXECUTE \$sql\$(.*?)\$sql\$;\n', sql, re.DOTALL)
+    return "".join(f"-- step: {name}\n{text}\n;\n" if name else text for name, text in parts)
 
 
 def wait_until(condition, seconds=60):
@@ -33,6 +48,8 @@ class PostgresBackend(Backend):
     platform = "postgres"
     is_real = True
     runs_in_scheduler = False
+    programs = staticmethod(find_postgres)
+    server_settings: ClassVar = {}
     plain_job: ClassVar = {"sql": "SELECT 1", "schedule": {"every": "day", "at": "02:00"}}
     rejected_by_server: ClassVar = {"database": "no_such_database"}
     field_changes: ClassVar = {
@@ -54,7 +71,7 @@ class PostgresBackend(Backend):
         if cls.real_server():
             yield None
             return
-        with ThrowawayPostgres() as server, server.connect() as connection:
+        with ThrowawayPostgres(cls.server_settings, cls.programs()) as server, server.connect() as connection:
             connection.execute("CREATE ROLE reporter LOGIN PASSWORD 'reporter'")
             for database in DATABASES:
                 connection.execute(f"CREATE DATABASE {database}")
@@ -85,10 +102,22 @@ class PostgresBackend(Backend):
         stack.configure(servers={"main": self.settings | {"user": self.role}})
         return self.role
 
+    def release(self):
+        version = self.connection.execute("SELECT extversion FROM pg_extension WHERE extname = 'pg_cron'").fetchone()[0]
+        return tuple(map(int, version[:3].split(".")))
+
+    def ended_runs(self, name):
+        query = (
+            "SELECT status, return_message FROM cron.job_run_details"
+            " WHERE jobid = %s AND status IN ('succeeded', 'failed') ORDER BY runid"
+        )
+        return self.connection.execute(query, [self.jobs()[name].id]).fetchall()
+
     def is_waiting_for(self, event):
-        query = "SELECT pg_stat_clear_snapshot(); SELECT 1 FROM pg_stat_activity WHERE wait_event = %s"
-        cursor = psycopg.ClientCursor(self.connection).execute(query, [event])
-        return cursor.nextset() and cursor.rowcount > 0
+        """How many sessions of the deploying role are."""
+        query = "SELECT pg_stat_clear_snapshot(); SELECT FROM pg_stat_activity WHERE wait_event = %s AND usename = %s"
+        cursor = psycopg.ClientCursor(self.connection).execute(query, [event, self.role])
+        return cursor.nextset() and cursor.rowcount
 
     def entries(self):
         return self.connection.execute(
@@ -102,6 +131,7 @@ class PostgresBackend(Backend):
         for name, group in groupby(self.entries(), key=lambda row: row[1].partition(" [")[0]):
             rows = list(group)
             sql = re.sub(r"\A-- .*\[dbjobs:.*\n", "", rows[0][3])
+            sql = _out_of_block(sql) if sql.startswith("DO $dbjobs$") else sql
             jobs[name.removeprefix(self.prefix)] = LiveJob(rows[0][0], any(row[6] for row in rows), sql, rows)
         return jobs
 
@@ -203,4 +233,24 @@ class PostgresBackend(Backend):
                         "permission denied for schema cron", "GRANT USAGE ON SCHEMA cron", {"user": "visitor"}
                     )
                 case "scheduler off":
-                    yield Trouble('schema "cron" does not exist', "CREATE EXTENSION pg_cron", {"database": "shop_eu"})
+                    yield Trouble('"cron(.job)?" does not exist', "CREATE EXTENSION pg_cron", {"database": "shop_eu"})
+
+
+class CurrentPostgresBackend(PostgresBackend):
+    """With pg_cron 1.6: PostgreSQL 17, unless the system's own has that too."""
+
+    programs = staticmethod(find_current_postgres)
+
+
+class WorkersBackend(CurrentPostgresBackend):
+    """As on RDS, jobs run in background workers. Its clock is three hours behind UTC, in PostgreSQL's spelling."""
+
+    server_settings: ClassVar = {
+        "cron.use_background_workers": True,
+        "max_worker_processes": 30,
+        "cron.timezone": "UTC+3",
+    }
+
+    def __init__(self, server):
+        super().__init__(server)
+        self.settings = self.settings | {"timezone": "-03:00"}

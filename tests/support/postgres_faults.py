@@ -18,8 +18,7 @@ END $$;
 CREATE FUNCTION faults.at_commit() RETURNS trigger LANGUAGE plpgsql AS
   $$ BEGIN PERFORM faults.count_call(); RETURN NULL; END $$;
 CREATE CONSTRAINT TRIGGER at_commit AFTER INSERT OR UPDATE ON cron.job INITIALLY DEFERRED
-  FOR EACH ROW EXECUTE FUNCTION faults.at_commit();
-ALTER DATABASE postgres SET search_path = faults, pg_catalog"""
+  FOR EACH ROW EXECUTE FUNCTION faults.at_commit()"""
 
 
 @contextmanager
@@ -27,19 +26,16 @@ def failing_calls(connection, numbers, *, as_deadlocks):
     set_up = [_SET_UP.format(numbers=numbers, condition="deadlock_detected" if as_deadlocks else "disk_full")]
     undo = []
     for schema, name, arguments, identity, result, count in connection.execute(_FUNCTIONS).fetchall():
-        real, front = (
-            (f"cron.real_{name}", f"cron.{name}") if schema == "cron" else (f"{schema}.{name}", f"faults.{name}")
-        )
-        if schema == "cron":
-            set_up.append(f"ALTER FUNCTION {front}({identity}) RENAME TO real_{name}")
-            undo.append(f"DROP FUNCTION {front}({identity}); ALTER FUNCTION {real}({identity}) RENAME TO {name}")
+        real, front = f"{schema}.real_{name}", f"{schema}.{name}"
         values = ", ".join(f"${number + 1}" for number in range(count))
-        set_up.append(
+        set_up += [
+            f"ALTER FUNCTION {front}({identity}) RENAME TO real_{name}",
             f"CREATE FUNCTION {front}({arguments}) RETURNS {result} LANGUAGE sql AS"
-            f" $$ SELECT faults.count_call(); SELECT {real}({values}) $$"
-        )
+            f" $$ SELECT faults.count_call(); SELECT {real}({values}) $$",
+        ]
+        undo.append(f"DROP FUNCTION {front}({identity}); ALTER FUNCTION {real}({identity}) RENAME TO {name}")
     connection.execute(";".join(set_up))
     try:
         yield lambda: connection.execute("SELECT last_value - (NOT is_called)::int FROM faults.calls").fetchone()[0]
     finally:
-        connection.execute(";".join([*undo, "DROP SCHEMA faults CASCADE; ALTER DATABASE postgres RESET search_path"]))
+        connection.execute(";".join([*undo, "DROP SCHEMA faults CASCADE"]))

@@ -26,7 +26,10 @@ with ThrowawayPostgres() as server:
 
 @pytest.fixture(scope="module")
 def server():
-    with ThrowawayPostgres(settings={"cluster_name": "it's a\\b", "max_connections": 23}) as server:
+    with ThrowawayPostgres(
+        settings={"cluster_name": "it's a\\b", "max_connections": 23},
+        programs=postgres_programs.find_current_postgres(),
+    ) as server:
         yield server
 
 
@@ -60,7 +63,7 @@ def test_runs_the_job_of_an_ordinary_role(server):
     with server.connect() as connection:
         connection.execute("CREATE ROLE clerk LOGIN PASSWORD 'secret'; GRANT USAGE ON SCHEMA cron TO clerk")
     with server.connect(user="clerk", password="secret") as connection:
-        connection.execute("SELECT cron.schedule('* * * * *', 'SELECT 1')")
+        connection.execute("SELECT cron.schedule('1 seconds', 'SELECT 1')")
         finished = "SELECT status, return_message FROM cron.job_run_details WHERE status IN ('succeeded', 'failed')"
 
         assert wait_for(lambda: connection.execute(finished).fetchone(), seconds=130) == ("succeeded", "1 row")
@@ -94,3 +97,23 @@ def test_says_what_to_install_on_other_systems(tmp_path, monkeypatch):
 
     with pytest.raises(SetupError, match="postgresql-NN-cron"):
         postgres_programs.find_postgres()
+
+
+@pytest.mark.parametrize(
+    ("system", "version"),
+    [({"ID": "debian"}, "15"), ({"ID": "debian"}, "17"), ({"ID": "ubuntu", "ID_LIKE": "debian"}, "16")],
+)
+def test_installs_the_version_that_the_system_has(tmp_path, monkeypatch, system, version):
+    def unpack(root, *packages):
+        assert packages == (f"postgresql-{version}", f"postgresql-{version}-cron")
+        (root / f"usr/lib/postgresql/{version}/lib").mkdir(parents=True)
+        (root / f"usr/lib/postgresql/{version}/lib/pg_cron.so").touch()
+
+    monkeypatch.setattr(postgres_programs, "SYSTEM_ROOT", tmp_path)
+    monkeypatch.setattr(postgres_programs, "is_root", lambda: False)
+    monkeypatch.setattr(postgres_programs, "unpack_packages", unpack)
+    monkeypatch.setattr("platform.freedesktop_os_release", lambda: system)
+    monkeypatch.setattr("tools.toolbox.TOOLBOX", tmp_path)
+    monkeypatch.setattr("tools.debian.run_quietly", lambda *_, **__: f"postgresql\n  Depends: postgresql-{version}\n")
+
+    assert postgres_programs.find_postgres().folder == tmp_path / f"postgres/usr/lib/postgresql/{version}/bin"

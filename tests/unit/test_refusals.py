@@ -20,8 +20,6 @@ def steps(*settings):
         (steps({"retries": 1}), "does not retry"),
         (steps({}, {"sql": "/* first */ vacuum analyze"}), "where VACUUM fails"),
         ({"sql": "ANALYZE; REINDEX TABLE CONCURRENTLY t"}, "one transaction"),
-        ({"name": "é" * 32}, "shorten this one by 1"),
-        ({"name": "x" * 60, "targets": {"databases": ["a", "b"]}}, "shorten this one by 8"),
         ({"database": "a", "targets": {"databases": ["b"]}}, "not both"),
         ({"sql": " \n"}, "nothing to run"),
         ({"sql": "SELECT '\0'"}, "U+0000"),

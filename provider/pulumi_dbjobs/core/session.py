@@ -7,11 +7,15 @@ from typing import Any, TypeVar
 
 from .errors import DbJobsError, TryAgain
 from .platform import Catalog, Client, Kind, Platform
-from .server import ServerSpec
+from .server import CALL_TIMEOUT_SECONDS, ServerSpec
 
 T = TypeVar("T")
 
 RETRY_PAUSES_SECONDS = (0.05, 0.25, 1.0, 3.0)
+
+
+class NoFreeConnection(TryAgain):
+    """The server, the database or the login has all the connections that it may."""
 
 
 class Session:
@@ -19,6 +23,10 @@ class Session:
         self.platform = platform
         self.server = server
         self._idle: list[Client] = []
+        self._busy = 0
+        # Once a limit is met we make do with one connection, since the login's own jobs may need the others.
+        self._is_crowded = False
+        self._pool = threading.Condition()
         self._sign_in = threading.Lock()
         self._sign_in_error: DbJobsError | None = None
         self._snapshots: dict[str, Catalog[Any]] = {}
@@ -65,16 +73,37 @@ class Session:
             result = work(client)
         except BaseException:
             # Closing also rolls back whatever the failure left open.
-            client.close()
+            self._give_back(client, keep=False)
             raise
-        self._idle.append(client)
+        self._give_back(client, keep=True)
         return result
 
     def _take_client(self) -> Client:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            return self._connect()
+        while True:
+            with self._pool:
+                # Not for ever: the work that holds the connection may itself be waiting for this.
+                self._pool.wait_for(lambda: self._idle or not (self._is_crowded and self._busy), CALL_TIMEOUT_SECONDS)
+                self._busy += 1
+                if self._idle:
+                    return self._idle.pop()
+            try:
+                return self._connect()
+            except BaseException as error:
+                with self._pool:
+                    self._busy -= 1
+                    self._is_crowded |= isinstance(error, NoFreeConnection)
+                    self._pool.notify_all()
+                    if not (isinstance(error, NoFreeConnection) and (self._busy or self._idle)):
+                        raise
+
+    def _give_back(self, client: Client, *, keep: bool) -> None:
+        with self._pool:
+            self._busy -= 1
+            self._pool.notify_all()
+            if keep and not (self._is_crowded and (self._busy or self._idle)):
+                self._idle.append(client)
+                return
+        client.close()
 
     def _connect(self) -> Client:
         # One failure stands for all: a wrong password tried once per job would lock the account.

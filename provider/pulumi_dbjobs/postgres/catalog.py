@@ -1,25 +1,19 @@
 """Reads cron.job, and groups its entries into jobs."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
 from ..core.errors import DbJobsError
 from ..core.platform import Catalog, Found, Tracked, Wanted
-from ..schedule import parse_zone, same_clock
 from .client import Client, Statement
 from .command import Command
+from .facts import FACTS, Facts
 from .names import NUMBER_AT_END, NUMBERED, entry_name, job_name_of, split_role, unnamed_id, with_role
-from .specs import Server
 
-_FACTS = """SELECT current_user::text AS role,
-  row_security_active('cron.job') AS sees_only_own,
-  has_table_privilege('cron.job', 'UPDATE') AS may_rename,
-  (SELECT extversion FROM pg_extension WHERE extname = 'pg_cron') AS version,
-  (SELECT setting FROM pg_settings WHERE name = 'cron.timezone') AS timezone"""
 _ENTRIES = """SELECT jobid AS id, xmin::text AS version, coalesce(jobname::text, '') AS name,
   schedule AS cron, command AS text, database, username AS owner, active FROM cron.job"""
+NEVER_FIRES = "never fires on pg_cron 1.6; if the job should run, change that to '0 0 1 1 *'"
 
 
 def named(job_name: str) -> Statement:
@@ -45,30 +39,6 @@ def _narrowed(wanted: Wanted) -> Statement:
 
 
 @dataclass(frozen=True)
-class Facts:
-    role: str
-    sees_only_own: bool
-    may_rename: bool
-    version: str
-    timezone: str | None
-    """None before 1.5, and where the role may not read it."""
-
-    @property
-    def release(self) -> tuple[int, ...]:
-        return tuple(map(int, re.findall(r"\d+", self.version)[:2]))
-
-    def check_clock(self, server: Server) -> str | None:
-        """Returns the scheduler's zone, if we can read it."""
-        zone = "GMT" if self.release < (1, 5) else self.timezone
-        if zone and not same_clock(parse_zone(zone), server.zone):
-            raise DbJobsError(
-                f"pg_cron {self.version} runs on {zone} here, not on {server.timezone or 'UTC'}. "
-                f"Set the server's `timezone` to {zone}, and check the times of its jobs."
-            )
-        return zone
-
-
-@dataclass(frozen=True)
 class Entry:
     id: int
     version: str
@@ -78,6 +48,12 @@ class Entry:
     database: str
     owner: str
     active: bool
+    release: tuple[int, ...]
+
+    @property
+    def never_fires(self) -> bool:
+        """From 1.6, pg_cron gives these lines no month."""
+        return self.release >= (1, 6) and self.cron.strip().lower() in ("@yearly", "@annually")
 
     @cached_property
     def command(self) -> Command:
@@ -90,9 +66,10 @@ class Entry:
 
 class Entries(Catalog[list[Entry]]):
     def __init__(self, client: Client, wanted: Wanted | None) -> None:
-        (facts,), rows = client.run(Statement(_FACTS), _narrowed(wanted) if wanted else Statement(_ENTRIES))
+        (facts,), rows = client.run(*FACTS, _narrowed(wanted) if wanted else Statement(_ENTRIES))
         self.facts = Facts(**facts)
-        self._by_id = {str(row["id"]): Entry(**row) for row in rows}
+        release = self.facts.release
+        self._by_id = {str(row["id"]): Entry(**row, release=release) for row in rows}
         self._by_name: dict[str, list[Entry]] = defaultdict(list)
         self._nameless: list[Entry] = []
         really_named = {entry.name for entry in self._by_id.values()}

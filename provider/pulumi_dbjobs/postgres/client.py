@@ -1,6 +1,7 @@
 """A thin client over psycopg."""
 
 import os
+import re
 import socket
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -9,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..core.errors import DbJobsError, MissingDriver, TryAgain
 from ..core.server import CALL_TIMEOUT_SECONDS, CONNECT_TIMEOUT_SECONDS
+from ..core.session import NoFreeConnection
 from .specs import Server
 
 Row = dict[str, Any]
@@ -17,6 +19,17 @@ _SSL_MODES = {"verify": "verify-full", "trust": "require", "off": "disable"}
 _PASSING_STATES = ("40001", "40P01", "57P01", "23505")
 ISOLATED = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
 """A write then fails if its row has changed since the transaction began. An ordinary role could not lock the row."""
+# Against settings of the server, role or database. They are local, as a pooler passes the session on to others.
+_OWN_SETTINGS = (
+    "SET LOCAL lock_timeout = 0",
+    "SET LOCAL row_security = on",
+    "SET LOCAL extra_float_digits = 3",
+    "SET LOCAL jit = off",
+    # The rest of the path stays, for triggers on pg_cron's tables.
+    "SELECT pg_catalog.set_config('search_path', pg_catalog.rtrim("
+    "pg_catalog.concat('pg_catalog, ', pg_catalog.current_setting('search_path')), ', '), true)",
+)
+_NO_FREE_CONNECTION = re.compile(r"(too many (connections|clients)|remaining connection slots|no more connections).*")
 _NO_EXTENSION = (
     "Is pg_cron installed here? Run CREATE EXTENSION pg_cron in the database that cron.database_name names, "
     "and give that database as the server's `database`."
@@ -29,6 +42,8 @@ _ADVICE = {
     "3F000": _NO_EXTENSION,
     "42P01": _NO_EXTENSION,
     "42501": GRANTS,
+    "22P05": "Take that character out of the job: its database, or pg_cron's, cannot hold it.",
+    "25006": "Is this a standby, or is default_transaction_read_only on?",
 }
 
 
@@ -49,7 +64,7 @@ def try_again_if(condition: Statement, reason: str) -> list[Statement]:
 
 
 class Client:
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, application_name: str = "pulumi-dbjobs") -> None:
         try:
             import psycopg
             from psycopg.rows import dict_row
@@ -69,7 +84,7 @@ class Client:
                 connect_timeout=CONNECT_TIMEOUT_SECONDS,
                 tcp_user_timeout=CALL_TIMEOUT_SECONDS * 1000,
                 keepalives_idle=30,
-                application_name="pulumi-dbjobs",
+                application_name=application_name,
                 client_encoding="UTF8",
                 autocommit=True,
                 # Values are quoted by the driver, so that many statements can travel as one query.
@@ -77,20 +92,24 @@ class Client:
                 row_factory=dict_row,
             )
         except psycopg.Error as error:
+            if full := _NO_FREE_CONNECTION.search(str(error)):
+                raise NoFreeConnection(
+                    f"cannot connect: {full[0]}. Close some sessions, or raise that limit: one connection is enough."
+                ) from None
             raise DbJobsError(_sign_in_failure(server, str(error))) from None
 
     def run(self, *statements: Statement) -> list[list[Row]]:
         """One round trip and one transaction. Returns the rows of each statement that has any columns."""
-        statements = (
-            Statement(ISOLATED),
-            Statement(f"SET LOCAL statement_timeout = '{CALL_TIMEOUT_SECONDS}s'"),
-            *statements,
-        )
+        timeout = Statement(f"SET LOCAL statement_timeout = '{CALL_TIMEOUT_SECONDS}s'")
+        return self.send(Statement(ISOLATED), timeout, *map(Statement, _OWN_SETTINGS), *statements)[1:]
+
+    def send(self, *statements: Statement) -> list[list[Row]]:
+        """As `run`, under the session's own settings."""
         query = ";\n".join(statement.sql for statement in statements)
         try:
             with self._hanging_up_after(CALL_TIMEOUT_SECONDS):
                 cursor = self._connection.execute(query, [value for each in statements for value in each.values])
-            results = []
+            results = [cursor.fetchall()] if cursor.description else []
             while cursor.nextset():
                 if cursor.description:
                     results.append(cursor.fetchall())
@@ -98,8 +117,13 @@ class Client:
             message = _message(error)
             if error.sqlstate in _PASSING_STATES or self._connection.broken:
                 raise TryAgain(message) from None
-            raise DbJobsError(f"{message}. {_ADVICE.get(error.sqlstate or '', '')}".strip()) from None
+            raise DbJobsError(f"{message}. {_advice(error.sqlstate, message)}".strip()) from None
         return results
+
+    def is_pooled(self) -> bool:
+        """A pooler such as PgBouncer makes up a process id at sign-in, as its sessions come and go."""
+        ((row,),) = self.run(Statement("SELECT pg_backend_pid() AS pid"))
+        return bool(row["pid"] != self._connection.info.backend_pid)
 
     def execute_alone(
         self, command: str, seconds: float | None, on_notice: Callable[[str], None]
@@ -158,6 +182,15 @@ def _timer(seconds: float | None, action: Callable[[], object]) -> Iterator[None
 def _message(error: Any) -> str:
     """The primary message alone: the rest quotes the query, which may hold secrets."""
     return str(error.diag.message_primary or str(error).splitlines()[0])
+
+
+def _advice(state: str | None, message: str) -> str:
+    # pg_cron gives these no code of their own.
+    if "you don't own it" in message or "must be superuser" in message:
+        return (
+            "Only a superuser can manage another role's job. Deploy as the job's role, from a server entry of its own."
+        )
+    return _ADVICE.get(state or "", "")
 
 
 def _trusted_certificates(server: Server) -> str | None:

@@ -2,26 +2,18 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..core.mark import Mark, split_mark, with_mark
+from .do_block import as_block, steps_of_block
 from .specs import StepDefinition
+from .sql_text import has_several
 
 _HEADER = re.compile(r"^-- (.*\[dbjobs:.*)\n?", re.MULTILINE)
 _BY_ROLE = "(by role) "
 _STEP = re.compile(r"^-- step: (.*)\n", re.MULTILINE)
 # On a line of its own, in case the step ends in a comment.
 _END_OF_STEP = "\n;\n"
-
-_NOT_CODE = re.compile(
-    r"""--[^\n]* | /\*.*?\*/ | \b[eE]'(?:[^'\\]|\\.|'')*' | '[^']*' | "[^"]*" | (\$(?:[^\W\d]\w*)?\$).*?\1""",
-    re.VERBOSE | re.DOTALL,
-)
-_NEEDS_OWN_TRANSACTION = re.compile(
-    r"""VACUUM\b | ALTER\s+SYSTEM\b | (CREATE|DROP)\s+(DATABASE|TABLESPACE)\b | CLUSTER\s*$
-      | (CREATE\s+(UNIQUE\s+)?|DROP\s+)INDEX\s+CONCURRENTLY\b | REINDEX\b.*\b(CONCURRENTLY|DATABASE|SCHEMA|SYSTEM)\b""",
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
-)
 
 
 @dataclass(frozen=True)
@@ -31,6 +23,8 @@ class Command:
     body: str
     by_role: bool = False
     """Its stack names it together with its role, so the name alone never means it."""
+    in_ascii: bool = field(default=False, compare=False)
+    """The description is escaped, as a character that the job's database lacks would fail each run."""
 
     @classmethod
     def parse(cls, text: str) -> "Command":
@@ -38,14 +32,14 @@ class Command:
             quoted, mark = split_mark(header[1].removeprefix(_BY_ROLE))
             if mark:
                 body = text[: header.start()] + text[header.end() :]
-                return cls(_unquote(quoted), mark, body, header[1].startswith(_BY_ROLE))
+                return cls(_unquote(quoted), mark, body, header[1].startswith(_BY_ROLE), quoted.isascii())
         return cls("", None, text)
 
     def __str__(self) -> str:
         if self.mark is None:
             return self.body
         # JSON keeps the description on one line, and so inside the comment.
-        quoted = json.dumps(self.description, ensure_ascii=False) if self.description else ""
+        quoted = json.dumps(self.description, ensure_ascii=self.in_ascii) if self.description else ""
         return f"-- {_BY_ROLE * self.by_role}{with_mark(quoted, self.mark)}\n{self.body}"
 
 
@@ -57,14 +51,23 @@ def _unquote(quoted: str) -> str:
 
 
 def join_steps(steps: list[StepDefinition]) -> str:
+    """As they are: what an adopted job has, and what releases up to 0.2 wrote."""
     if len(steps) == 1:
         return steps[0].sql
     return "".join(f"-- step: {step.name}\n{step.sql}{_END_OF_STEP}" for step in steps)
 
 
+def body_for(steps: list[StepDefinition]) -> str:
+    """One statement, which cannot hold up the scheduler. Raises `Refused` for what only several can do."""
+    joined = join_steps(steps)
+    return as_block(steps) if has_several(joined) else joined
+
+
 def split_steps(body: str, expected: list[StepDefinition]) -> list[StepDefinition]:
     if body == join_steps(expected):
         return expected
+    if in_block := steps_of_block(body, expected[0].name):
+        return in_block
     _, *parts = _STEP.split(body)
     names, texts = parts[::2], parts[1::2]
     steps = [
@@ -73,12 +76,3 @@ def split_steps(body: str, expected: list[StepDefinition]) -> list[StepDefinitio
     if steps and join_steps(steps) == body:
         return steps
     return [StepDefinition(name=expected[0].name, sql=body)]
-
-
-def statement_that_must_be_alone(body: str) -> str | None:
-    """Among several statements, the first that PostgreSQL refuses inside a transaction."""
-    if ";" not in body:
-        return None
-    statements = [statement.strip() for statement in _NOT_CODE.sub(" ", body).split(";") if statement.strip()]
-    found = next(filter(None, map(_NEEDS_OWN_TRANSACTION.match, statements)), None)
-    return " ".join(found[0].upper().split()) if found and len(statements) > 1 else None

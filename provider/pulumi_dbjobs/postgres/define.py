@@ -9,12 +9,12 @@ from ..core.platform import Fields
 from ..core.specs import steps_of
 from ..core.validation import Refusals
 from ..schedule import describe, recurrence
-from .command import join_steps, statement_that_must_be_alone
-from .names import NUMBERED, entry_name, split_role
+from .command import body_for, join_steps
+from .month_end import exact_lines
+from .names import NUMBERED, split_role
 from .schedules import from_cron, to_cron
 from .specs import Job, JobDefinition, Server, Step, StepDefinition
-
-MAX_NAME_BYTES = 63
+from .sql_text import statement_that_must_be_alone
 
 
 def define_job(job: Job, server: Server) -> JobDefinition:
@@ -32,8 +32,6 @@ def define_job(job: Job, server: Server) -> JobDefinition:
         refusals.add(f"the name says that it is {role}'s job; make the two agree", "owner")
     if NUMBERED in name:
         refusals.add(f"cannot hold '{NUMBERED}', which numbers the entries of one job", "name")
-    if (excess := len(entry_name(name, len(schedule) or 1).encode()) - MAX_NAME_BYTES) > 0:
-        refusals.add(f"pg_cron cuts names at {MAX_NAME_BYTES} bytes; shorten this one by {excess}", "name")
     refusals.raise_any()
     return JobDefinition(
         name=job.server_name,
@@ -66,11 +64,16 @@ def _steps(job: Job, refusals: Refusals) -> list[StepDefinition]:
                     key = "retries" if step.retries else "retryDelay"
                     refusals.add("pg_cron does not retry; leave this out, or schedule the job more often", key)
                 steps.append(StepDefinition(name=step.name or "", sql=step.text()))
+    key = "steps" if job.steps else "sql"
     if statement := statement_that_must_be_alone(join_steps(steps)):
         refusals.add(
             f"pg_cron runs a job's statements as one transaction, where {statement} fails; give it a job of its own",
-            "steps" if job.steps else "sql",
+            key,
         )
+    elif len(steps) > 1 or not job.adopt:
+        # An adopted command stays as it is, whatever it holds.
+        with refusals.at(key):
+            body_for(steps)
     return steps
 
 
@@ -86,6 +89,8 @@ def _cron_lines(job: Job, server: Server, refusals: Refusals) -> list[tuple[str,
         with refusals.at("schedule", index):
             server.check_zone(schedule)
             own = to_cron(schedule)
+            if not schedule.cron:
+                own = [exact for line in own for exact in exact_lines(line, server.zone)]
             for line in own:
                 words = describe(schedule.model_copy(update={"enabled": True})) if len(own) == 1 else in_words(line)
                 lines.append((index, line, words, schedule.enabled))

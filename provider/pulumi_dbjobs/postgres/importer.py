@@ -3,8 +3,9 @@
 from ..core.errors import Refused
 from ..core.importer import Importer, Need, Values
 from ..core.platform import Found
-from .catalog import Entries, Entry
+from .catalog import NEVER_FIRES, Entries, Entry
 from .client import Client, Statement
+from .month_end import misfires
 from .names import split_role
 from .schedules import from_cron
 
@@ -24,6 +25,10 @@ class CronImporter(Importer[list[Entry]]):
 
     def job(self, job: Found[list[Entry]], need: Need) -> Values:
         entry, *others = job.native
+        if entry.owner != self.catalog.facts.role and not self.catalog.facts.is_superuser:
+            raise Refused(f"it belongs to {entry.owner}, and only that role or a superuser can change it", "owner")
+        if entry.never_fires:
+            raise Refused(f"'{entry.cron}' {NEVER_FIRES}", "schedule")
         named = self.catalog.by_name(job.name)
         if others or not named or named.ids != job.ids:
             raise Refused("several entries have this name; rename all but one", "name")
@@ -33,6 +38,9 @@ class CronImporter(Importer[list[Entry]]):
             schedule = from_cron(entry.cron).fields()
         except Refused as refusal:
             raise Refused(str(refusal), "schedule") from None
+        if misfires(entry.cron, self.client.server.zone):
+            # In words, it would be corrected on adoption.
+            schedule = {"cron": entry.cron}
         values = {"enabled": entry.active, "owner": entry.owner, "database": entry.database}
         owner = split_role(job.name)[1] or self.catalog.facts.role
         defaults = {"enabled": True, "owner": owner, "database": self.client.server.database}

@@ -36,7 +36,7 @@ class CronOperations(Operations[JobDefinition, list[Entry]]):
 
     def schedules(self, job: Job) -> Sequence[Schedule]:
         found = []
-        for line in {entry.cron for entry in job.found.native if entry.active}:
+        for line in {entry.cron for entry in job.found.native if entry.active and not entry.never_fires}:
             with suppress(Refused):
                 found.append(from_cron(line))
         return found

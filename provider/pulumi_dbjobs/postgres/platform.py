@@ -9,11 +9,11 @@ from ..core.platform import Declarable, Expected, Fields, Found, Kind, Platform,
 from ..core.specs import NamedSchedule
 from . import runs, statements
 from .catalog import Entries, Entry
+from .checks import check_role, check_version
 from .client import Client
 from .command import join_steps, split_steps
 from .define import define_job, entry, in_words
-from .names import split_role, with_role
-from .schedules import CLOCK_CHANGE, caveat, from_cron, needs_version, to_cron
+from .schedules import CLOCK_CHANGE, caveat, from_cron, to_cron
 from .specs import Job, JobDefinition, Server, TargetGroup
 
 
@@ -55,12 +55,7 @@ class JobKind(Kind[JobDefinition, list[Entry]]):
     ) -> Tracked:
         job, entries = desired.definition, existing.native if existing else []
         catalog.facts.check_clock(client.server)
-        for want in job.schedule:
-            if (needed := needs_version(want["cron"])) > catalog.facts.release:
-                raise DbJobsError(
-                    f"the schedule '{want['cron']}' needs pg_cron {needed[0]}.{needed[1]}, "
-                    f"and the server has {catalog.facts.version}"
-                )
+        check_version(job, catalog.facts)
         # The same id on another server is another job.
         if any(not (each.name or each.command.mark or each.text == join_steps(job.steps)) for each in entries):
             raise DbJobsError(
@@ -68,7 +63,7 @@ class JobKind(Kind[JobDefinition, list[Entry]]):
                 "Import it again if it is the same one; or else give this job another `name`."
             )
         owner = job.owner or desired.tracked.memo.get("owner") or (entries[0].owner if entries else catalog.facts.role)
-        _check_role(catalog, existing, desired, owner)
+        check_role(catalog, existing, desired, owner)
         zone = client.server.zone
         rows = client.run(
             *statements.write_job(entries, _as_written(entries, desired), owner, mark, catalog.facts, zone)
@@ -95,32 +90,12 @@ class JobKind(Kind[JobDefinition, list[Entry]]):
             )
 
 
-def _check_role(
-    catalog: Entries, existing: Found[list[Entry]] | None, desired: Expected[JobDefinition], owner: str
-) -> None:
-    """A name is unique only within a role."""
-    full_name = with_role(split_role(desired.definition.name)[0], owner)
-    if existing is None:
-        if catalog.by_name(full_name):
-            raise DbJobsError(
-                f"the role {owner} has a job of this name, which is managed as '{full_name}'. "
-                "Declare it under that name, or choose another."
-            )
-    elif desired.tracked.ids and not existing.mark and set(desired.tracked.ids).isdisjoint(existing.ids):
-        other = existing.native[0].owner
-        if other != owner:
-            raise DbJobsError(
-                f"it is gone, and the job that has its name belongs to the role {other}. "
-                f"To create it again beside that one, give it `name: {full_name}`."
-            )
-
-
 def _as_written(entries: list[Entry], desired: Expected[JobDefinition]) -> JobDefinition:
     """Adopting leaves a line as it is: versions of pg_cron differ in what they make of some, such as `@yearly`."""
     job = desired.definition
     if desired.tracked.ids or not entries:
         return job
-    lines = {_meaning(each.cron): each.cron for each in entries}
+    lines = {_meaning(each.cron): each.cron for each in entries if not each.never_fires}
     schedule = [want | {"cron": lines.get(_meaning(want["cron"]), want["cron"])} for want in job.schedule]
     return job.model_copy(update={"schedule": schedule})
 
@@ -130,9 +105,10 @@ def _observe_schedule(entries: list[Entry], expected: list[Fields], job_enabled:
     live = []
     for each in entries:
         line = each.cron
-        if line not in words:
+        if line not in words and not each.never_fires:
             line = next((wanted for wanted in words if _meaning(wanted) == _meaning(line)), line)
-        live.append(entry(line, words.get(line) or in_words(line), each.database, each.active or not job_enabled))
+        summary = "Never" if each.never_fires else words.get(line) or in_words(line)
+        live.append(entry(line, summary, each.database, each.active or not job_enabled))
     if not job_enabled:
         # With every entry off, the server cannot tell which schedules are off in their own right.
         partners, _ = pair_up(

@@ -93,6 +93,8 @@ def caveat(schedule: Schedule) -> str | None:
     lines = to_cron(schedule)
     if _SECONDS.fullmatch(lines[0]):
         return "pg_cron keeps the runs this far apart, but may not count from midnight."
+    if "$" in (schedule.cron or "") and not {0, 23}.isdisjoint(parse_cron(lines[0]).hours):
+        return "pg_cron's $ can miss the month's last day at this hour when the clock changes; `days: last` does not."
     if any("$" in line for line in lines):
         return "pg_cron before 1.6.5 has bugs in finding the month's last day."
     return None

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..core.operations import Scripted
-from .catalog import Facts
 from .client import ISOLATED, Statement
+from .facts import Facts
 from .specs import Server
 from .statements import write_job
 
 
 def script(server: Server, objects: Sequence[Scripted]) -> str:
     role = server.user or "postgres"
-    facts = Facts(role, sees_only_own=False, may_rename=False, version="", timezone=None)
+    facts = Facts(role)
     transactions = []
     for each in objects:
         job = each.expected.definition
         statements = write_job([], job, job.owner or role, each.mark, facts, server.zone)
         transactions.append("".join(f"{line};\n" for line in ("BEGIN", ISOLATED, *map(_text, statements), "COMMIT")))
-    return "\n".join(["SET standard_conforming_strings = on;\n", *transactions])
+    return "\n".join(["SET client_encoding = 'UTF8';\nSET standard_conforming_strings = on;\n", *transactions])
 
 
 def _text(statement: Statement) -> str:

@@ -1,13 +1,14 @@
 """pg_cron's part of the full self-test."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from ..core.errors import DbJobsError
 from ..core.platform import Wanted
 from ..self_test import Fact, Files, Scratch, SelfTest, Skipped, Trial, deploying, expect, operating
-from .catalog import Entries, Facts
+from .catalog import Entries
 from .client import Client, Row, Statement
+from .facts import Facts
 from .schedules import needs_version
 
 _LEAP_DAY = {"cron": "0 0 29 2 *"}
@@ -30,10 +31,10 @@ def _running_jobs(_scratch: Scratch) -> Files:
 
 
 def _next_minute(scratch: Scratch) -> dict[str, str]:
-    row = scratch.send(lambda client: _row(client, "SELECT now(), current_setting('cron.log_run', true) AS logs"))
-    if row["logs"] == "off":
+    if scratch.send(_facts).settings.get("cron.log_run") == "off":
         raise Skipped("cron.log_run is off, so there is no history")
-    due = (row["now"] + _TIME_TO_DEPLOY + timedelta(minutes=1)).astimezone(scratch.server.zone)
+    now = scratch.send(lambda client: _row(client, "SELECT extract(epoch FROM now())::float8 AS now"))["now"]
+    due = datetime.fromtimestamp(now + (_TIME_TO_DEPLOY + timedelta(minutes=1)).total_seconds(), scratch.server.zone)
     return {"cron": f"{due.minute} {due.hour} {due.day} {due.month} *"}
 
 
@@ -46,7 +47,7 @@ def _repair(scratch: Scratch) -> None:
 
 
 def _as_another_role(scratch: Scratch) -> None:
-    if not scratch.send(lambda client: _row(client, "SELECT current_setting('is_superuser')::boolean AS yes"))["yes"]:
+    if not scratch.send(_facts).is_superuser:
         raise Skipped("only a superuser deploys jobs for other roles")
     role = scratch.prefix + "role"
     scratch.remove_later(f"the role {role}", lambda client: client.run(Statement(f"DROP ROLE IF EXISTS {role}")))
@@ -84,7 +85,7 @@ def _facts(client: Client) -> Facts:
 
 def _version(client: Client) -> str:
     server = _row(client, "SELECT current_setting('server_version') AS version")["version"]
-    return f"PostgreSQL {server}, pg_cron {_facts(client).version}"
+    return f"PostgreSQL {server}, {_facts(client).title}"
 
 
 def _private_names(client: Client) -> list[str]:

@@ -8,9 +8,11 @@ from itertools import count
 from ..core.compare import pair_up
 from ..core.mark import Mark
 from ..core.platform import Fields
-from .catalog import Entry, Facts, named
+from .catalog import Entry, named
+from .checks import check_encoding
 from .client import Statement, try_again_if
-from .command import Command, join_steps
+from .command import Command, body_for, split_steps
+from .facts import Facts
 from .names import entry_name, split_role
 from .running import unless_running
 from .specs import JobDefinition
@@ -21,10 +23,15 @@ def write_job(
 ) -> list[Statement]:
     """The last statement selects the job's ids."""
     name, role = split_role(job.name)
-    command = str(Command(job.description, mark, join_steps(job.steps), by_role=bool(role)))
+    # SQL that has not changed stays as it is sent: a DO block differs in its timeout, and no preview would show that.
+    kept = next((each.command.body for each in existing if split_steps(each.command.body, job.steps) == job.steps), "")
+    body = kept or body_for(job.steps)
+    in_ascii = facts.encoding != "UTF8" or any(want["database"] in facts.other_encodings for want in job.schedule)
+    command = str(Command(job.description, mark, body, bool(role), in_ascii))
     partners = _partners(existing, job, facts)
     names = _free_names(name, {entry.name or entry.job_name for entry in partners if entry})
-    statements = _guard(existing, name, owner) + _spare_runs(existing, interrupted(existing, job, facts), zone)
+    statements = [] if kept else check_encoding(body, job, facts)
+    statements += _guard(existing, name, owner) + _spare_runs(existing, interrupted(existing, job, facts), zone)
     statements += [_unschedule(entry) for entry in existing if entry not in partners]
     for want, entry in zip(job.schedule, partners, strict=True):
         # Only a superuser may name a role, even its own.
