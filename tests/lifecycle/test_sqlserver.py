@@ -8,6 +8,7 @@ import pytest
 
 from pulumi_dbjobs.core.errors import DbJobsError
 from pulumi_dbjobs.sqlserver.specs import SUBSYSTEMS
+from tests.simulators.sqlserver import FREETDS_DRIVER
 from tests.support.in_process import InProcessStack
 
 pytestmark = pytest.mark.parametrize("backend", ["sqlserver", "sqlserver-freetds"], indirect=True)
@@ -294,6 +295,28 @@ def test_a_login_with_only_the_user_role_has_a_whole_life_cycle(quick, backend, 
     assert backend.jobs() == {}
 
 
+def test_a_new_owner_gets_the_jobs_own_schedules_too(quick, backend):
+    backend.needs_own_server()
+    before = backend.all_schedules()
+    quick.declare({"load": {}}).up()
+    quick.declare({"load": {"owner": "reporter"}}).up()
+    own = {key: value for key, value in backend.settings.items() if key != "passwordEnv"}
+    quick.configure(servers={"main": own | {"user": "reporter", "password": "reporter"}})
+    quick.declare({"load": {"owner": "reporter", "schedule": DAILY | {"at": "03:00"}}}).up()
+    assert backend.schedules("load")[0]["active_start_time"] == 30000
+    quick.destroy()
+    assert (backend.jobs(), backend.all_schedules()) == ({}, before)
+
+
+def test_a_schedule_left_with_a_former_owner_does_not_keep_the_job_from_being_deleted(quick, backend, sign_in):
+    sign_in()
+    quick.declare({"load": {}}).up()
+    (schedule,) = backend.schedules("load")
+    backend.call("sp_update_schedule", schedule_id=schedule["schedule_id"], owner_login_name="sa")
+    quick.destroy()
+    assert backend.jobs() == {}
+
+
 def test_a_job_given_to_another_login_is_not_taken_for_deleted(quick, backend, sign_in):
     sign_in()
     quick.declare({"load": {}}).up()
@@ -420,3 +443,18 @@ def test_the_mark_is_never_a_jobs_only_step(quick, backend):
     backend.call("sp_add_jobserver", "full")
     report = quick.dbjobs("import", "--match", backend.prefix + "full", "--json", status=1)
     assert "a job with no steps" in report["left_out"][backend.prefix + "full"][0]
+
+
+def test_a_server_that_forces_strict_encryption(backend, stack):
+    backend.needs_own_server()
+    # Processes of their own, since the drivers keep the certificates that they first loaded.
+    with backend.start() as server, type(backend)(server) as strict:
+        server.force_strict_encryption()
+        stack.environment.update(strict.environment)
+        stack.configure(servers={"main": strict.settings | {"strictTls": True}})
+        if backend.driver == FREETDS_DRIVER:
+            assert "`strictTls` needs another driver" in stack.declare({}).dbjobs("doctor", status=2)
+        else:
+            assert "sa is a sysadmin" in stack.declare({}).dbjobs("doctor")
+        stack.configure(servers={"main": strict.settings})
+        assert "set `strictTls: true`" in stack.dbjobs("doctor", status=2)

@@ -1,5 +1,6 @@
 """`after`, with the simulator executing what we generate, for a login with only SQLAgentUserRole."""
 
+import json
 import time
 from contextlib import closing
 from datetime import timedelta
@@ -8,6 +9,8 @@ import pytest
 
 from pulumi_dbjobs.core.errors import DbJobsError
 from pulumi_dbjobs.sqlserver.batch import LOCK
+from tests.releases.project import RELEASES
+from tests.simulators.sqlserver.instance import Instance
 from tests.support.agent_estate import own_server, sign_in_as
 from tests.support.in_process import InProcessStack
 from tests.support.sqlserver_backend import FreeTdsBackend, SqlServerBackend
@@ -44,8 +47,9 @@ class Agent:
 
     def minute(self):
         """Does what the starters' schedules would, and returns how often `c` has started by now."""
-        self.run(*self.starters)
-        assert all(self.last(name)["last_run_outcome"] == 1 for name in self.starters), self.history(self.starters[0])
+        self.wait(minutes=1)
+        self.run(*(name for name in self.starters if not self.backend.is_running(name)))
+        assert all(self.last(name)["last_run_outcome"] != 0 for name in self.starters), self.history(self.starters[0])
         return self.backend.run_count("c")
 
     def last(self, name):
@@ -258,6 +262,107 @@ def test_a_starter_keeps_no_history_where_its_owner_may_purge(agent):
     agent.deploy(STARTED)
     assert [agent.minute() for _ in range(3)] == [0, 0, 0]
     assert len(agent.history(agent.starters[0])) == 1
+
+
+def test_otherwise_it_stays_running_and_records_one_run_a_day(agent):
+    agent.deploy(STARTED)
+    agent.minute()
+    agent.run("a", "b")
+    assert [agent.minute() for _ in range(5)] == [1] * 5
+    assert agent.history(agent.starters[0]) == []
+    agent.wait(days=1)
+    assert [status for _, status, _ in agent.history(agent.starters[0])] == [1]
+
+
+@pytest.mark.parametrize("how", ["job", "schedule", "rename"])
+def test_a_running_starter_ends_when_it_is_disabled_or_changed(agent, how):
+    agent.deploy(STARTED)
+    agent.minute()
+    agent.run("a", "b")
+    (starter,) = agent.starters
+    if how == "job":
+        agent.backend.disable(starter)
+    elif how == "schedule":
+        agent.backend.call(
+            "sp_update_schedule", schedule_id=agent.backend.schedules(starter)[0]["schedule_id"], enabled=0
+        )
+    else:
+        agent.deploy(STARTED, a=ON_DEMAND | {"name": "renamed"})
+    agent.wait(minutes=1)
+    assert (agent.backend.is_running(starter), agent.backend.run_count("c")) == (False, 0)
+
+
+def test_more_starters_than_may_stay_running_take_the_right_to_purge(agent):
+    jobs = {"a": ON_DEMAND} | {f"after{number}": ON_DEMAND | {"after": "a"} for number in range(11)}
+    with pytest.raises(DbJobsError, match=r"after10.*GRANT EXECUTE ON msdb.dbo.sp_purge_jobhistory"):
+        agent.stack.declare(jobs).up()
+    sign_in_as(agent.stack, "dba", "SQLAgentOperatorRole")
+    assert agent.stack.up() == {"after10": "create"}
+    sign_in_as(agent.stack, "dba", "SQLAgentUserRole")
+    agent.run(*agent.starters)
+    assert sum(map(agent.backend.is_running, agent.starters)) == 10
+
+
+@pytest.mark.parametrize("job", [STARTED, WAITING])
+def test_an_owner_who_could_not_run_the_generated_steps_is_refused(agent, job):
+    sign_in_as(agent.stack, "dba", "sysadmin")
+    for roles, advice in [((), "SQLAgentUserRole"), (("SQLAgentUserRole",), "SQLAgentReaderRole in msdb, to see")]:
+        agent.server.add_login("app", "secret", roles=roles)
+        with pytest.raises(DbJobsError, match=f"Give app {advice}"):
+            agent.deploy(job | {"owner": "app"})
+        assert sorted(agent.backend.jobs()) == ["a", "b"]
+    with pytest.raises(DbJobsError, match="could not run as its owner, nobody"):
+        agent.deploy(job | {"owner": "nobody"})
+    agent.server.add_login("app", "secret", roles=("SQLAgentReaderRole",))
+    agent.deploy(job | {"owner": "app"})
+    agent.run("a", "b", *(["c"] if job is WAITING else []))
+    agent.minute()
+    assert agent.steps_run() == ["step 1"]
+
+
+@pytest.mark.parametrize("session_name", [Instance.step_app_name, "Something else"])
+def test_generated_steps_need_no_token_as_rds_has_none(files, monkeypatch, session_name):
+    monkeypatch.setattr(Instance, "step_app_name", session_name)
+    with own_server(files, executes_steps=True, hosting="rds") as stack:
+        sign_in_as(stack, "dba", "SQLAgentUserRole")
+        agent = Agent(stack)
+        agent.deploy(WAITING | {"primaryOnly": "Warehouse"}, d=ON_DEMAND | {"after": "c"})
+        agent.run("a", "b", "c")
+        agent.minute()
+        assert (agent.steps_run(), agent.backend.run_count("d")) == (["step 1"], 1)
+
+
+@pytest.mark.parametrize(
+    ("recorded", "job"),
+    [
+        ("started - dbjobs", ON_DEMAND | {"after": ["a", "b"]}),
+        ("waiting", {"after": "a", "waitFor": "2 hours"}),
+        ("replica", {"primaryOnly": "Warehouse"}),
+    ],
+)
+def test_what_an_earlier_release_generated_is_no_drift_and_is_renewed_by_an_update(agent, recorded, job):
+    others = {"a": ON_DEMAND | {"name": "v-plain"}, "b": ON_DEMAND | {"name": "v-rich"}}
+    agent.deploy(job, **others)
+    backend, name = agent.backend, (agent.starters or ["c"])[0]
+    rows = json.loads((RELEASES / "0.2.0/sqlserver/server.json").read_text())
+    ids = {row["name"]: row["job_id"] for table, row in rows if table == "sysjobs"}
+    (job_id,) = (each for key, each in ids.items() if key.startswith(f"v-{recorded}"))
+    (old,) = (
+        row["command"]
+        for table, row in rows
+        if table == "sysjobsteps" and (row["job_id"], row["step_id"]) == (job_id, 1)
+    )
+    for then, now in {"v-plain": "v-plain", "v-rich": "v-rich", "v-started": "c"}.items():
+        old = old.replace(ids[then], backend.row(now)["job_id"])
+    new = backend.steps(name)[0]["command"]
+
+    backend.call("sp_update_jobstep", name, step_id=1, command=old + " -- edited")
+    assert "tampered" in agent.stack.dbjobs("drift", status=1)
+    backend.call("sp_update_jobstep", name, step_id=1, command=old)
+    agent.stack.assert_settled()
+    assert "0.2.0 generated" in agent.stack.dbjobs("doctor")
+    agent.deploy(job | {"description": "New"}, **others)
+    assert backend.steps(name)[0]["command"] == new != old
 
 
 def test_a_starter_whose_job_was_deleted_by_hand_switches_itself_off(agent):

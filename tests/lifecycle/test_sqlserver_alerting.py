@@ -88,6 +88,55 @@ def test_changes_by_hand_are_drift_and_are_repaired(estate):
     estate.assert_settled()
 
 
+def writes_of(estate, **changes):
+    with estate.backend.refusing_kind(None) as called:
+        declare(estate, **changes).up()
+    estate.assert_settled()
+    return called
+
+
+def test_only_the_grants_and_notifications_that_differ_are_written(estate):
+    roles = {"msdbRoles": ["SQLAgentUserRole", "SQLAgentReaderRole"], "serverRoles": "bulkadmin"}
+    declare(estate, proxy=roles).up()
+    assert writes_of(estate, proxy=roles | {"enabled": False}, alert={"message": "Call"}) == [
+        "sp_update_proxy",
+        "sp_update_alert",
+    ]
+    assert writes_of(estate, proxy={"msdbRoles": ["SQLAgentUserRole", "SQLAgentOperatorRole"]})[1:-1] == [
+        "sp_grant_login_to_proxy",
+        *["sp_revoke_login_from_proxy"] * 2,
+    ]
+
+
+def test_revoking_a_role_spares_the_login_of_its_name_and_a_sysadmins_grant_is_no_drift(estate):
+    estate.backend.server.add_login("SQLAgentUserRole", "secret", roles=())
+    estate.backend.server.add_login("promoted", "secret", roles=())
+    declare(estate, proxy={"logins": ["SQLAgentUserRole", "promoted"], "msdbRoles": "SQLAgentUserRole"}).up()
+    estate.backend.server.add_login("promoted", "secret")
+    estate.assert_settled()
+    writes_of(estate, proxy={"logins": "SQLAgentUserRole"})
+    assert [row["flags"] for row in table(estate, "sysproxylogin")] == [0, 0]
+
+
+@pytest.mark.parametrize("kind", ["operator", "alert", "proxy"])
+def test_a_disable_after_our_read_stays(estate, kind):
+    name, rows = {
+        "operator": ({"name": "DBA's"}, "sysoperators"),
+        "alert": ({"name": "fatal"}, "sysalerts"),
+        "proxy": ({"proxy_name": "etl"}, "sysproxies"),
+    }[kind]
+    change = {"operator": {"email": "new@example.com"}, "alert": {"message": "New"}, "proxy": {"description": "New"}}
+
+    def disable(procedure):
+        if procedure == "sp_getapplock":
+            estate.backend.call(f"sp_update_{kind}", **name, enabled=0)
+
+    declare(estate).up()
+    with estate.backend.server.before_each_call(disable):
+        declare(estate, **{kind: change[kind]}).up()
+    assert table(estate, rows)[0]["enabled"] == 0
+
+
 def test_what_another_job_uses_stays(estate):
     declare(estate).up()
     estate.backend.call("sp_add_job", "theirs", notify_level_email=2, notify_email_operator_name="DBA's")

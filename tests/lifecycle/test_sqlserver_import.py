@@ -55,21 +55,39 @@ def test_a_failing_starter_shows_and_an_orphaned_one_is_not_imported(quick, back
     assert "whose starter it was" in report["skipped"][backend.prefix + starter]
 
 
-def test_jobs_that_the_servers_own_features_make_are_skipped(quick, backend):
+GUID = "5B3A1F0E-7C55-4C0A-9E0B-1D2C3B4A5F60"
+SUBSCRIPTION = f"exec [ReportServer].dbo.AddEvent @EventType='TimedSubscription', @EventData='{GUID}'"
+BY_WHAT_THEY_RUN = {
+    "LSBackup_Sales": ("log shipping", [rf'"C:\Program Files\Binn\sqllogship.exe" -Backup {GUID} -server SQL01']),
+    "LSAlert_SQL01": ("log shipping", ["exec sys.sp_check_log_shipping_monitor_alert"]),
+    "cdc.Sales_capture": ("change data capture", ["RAISERROR(22801, 10, -1)", "sys.sp_MScdc_capture_job"]),
+    "Agent history clean up": ("replication", ["EXEC dbo.sp_MShistory_cleanup @history_retention = 48"]),
+    "collection_set_2_upload": (
+        "the data collector",
+        ["\n  EXEC [dbo].[sp_syscollector_purge_collection_logs]\n", 'dcexec -u -s 2 -i "SQL01"'],
+    ),
+    "mdw_purge_data_[mdw]": ("the data collector", ["exec core.sp_purge_data"]),
+    GUID: ("Reporting Services", [SUBSCRIPTION]),
+    "Send the report": (None, [SUBSCRIPTION]),
+    "Collect waits": (None, ["EXEC dbo.CollectWaits"]),
+    "Tidy up": (None, ["EXEC dbo.Tidy", "EXEC dbo.sp_MShistory_cleanup @history_retention = 48"]),
+    "Tidy more": (None, ["EXEC dbo.sp_MShistory_cleanup; EXEC dbo.Tidy"]),
+}
+
+
+def test_the_servers_own_jobs_are_known_by_what_they_run_and_not_by_category(files, backend):
     backend.needs_own_server()
-    vendors = {
-        "LSBackup_Sales": ("Log Shipping", "log shipping"),
-        "cdc.Sales_capture": ("REPL-LogReader", "replication or change data capture"),
-        "5B3A1F0E-7C55-4C0A-9E0B-1D2C3B4A5F60": ("Report Server", "Reporting Services"),
-    }
-    known = {row["name"] for row in backend.query("SELECT name FROM msdb.dbo.syscategories")}
-    for name, (category, _) in vendors.items():
-        if category not in known:
-            backend.call("sp_add_category", name=category)
-        backend.create_by_hand(name)
-        backend.call("sp_update_job", name, category_name=category)
-    report = quick.declare({}).dbjobs("import", "--match", backend.prefix + "*", "--json")
-    assert report["skipped"] == {backend.prefix + name: f"belongs to {whose}" for name, (_, whose) in vendors.items()}
+    with own_server(files) as stack:
+        for name, (_, commands) in BY_WHAT_THEY_RUN.items():
+            stack.backend.call("sp_add_job", name, category_name="Data Collector")
+            for number, command in enumerate(commands):
+                stack.backend.call("sp_add_jobstep", name, step_name=f"step {number}", command=command)
+            stack.backend.call("sp_add_jobserver", name)
+        report = stack.declare({}).dbjobs("import", "--json")
+        theirs = {name: f"belongs to {whose}" for name, (whose, _) in BY_WHAT_THEY_RUN.items() if whose}
+        assert (report["skipped"], report["imported"].keys()) == (theirs, BY_WHAT_THEY_RUN.keys() - theirs.keys())
+        assert not stack.dbjobs("import", "--match", "LSAlert*", "--json")["imported"]
+        assert list(stack.dbjobs("import", "--match", "lsalert_sql01", "--json")["imported"]) == ["LSAlert_SQL01"]
 
 
 def test_a_description_with_no_room_for_the_mark_stays_whole(quick, backend):

@@ -20,7 +20,10 @@ def replica(files):
 def run(stack, name):
     server = stack.backend.server
     server.advance(timedelta(seconds=5))
-    stack.backend.call("sp_start_job", name)
+    if stack.backend.is_running(name):
+        server.advance(timedelta(minutes=1))
+    else:
+        stack.backend.call("sp_start_job", name)
     server.settle()
 
 
@@ -34,13 +37,14 @@ def test_a_skip_shows_as_skipped_and_never_satisfies_after(replica):
     sign_in_as(replica, "dba", "SQLAgentUserRole", "VIEW SERVER STATE")
     replica.declare({"load": JOB, "next": {"after": "load", "schedule": None}}).up()
     (starter,) = [name for name in backend.jobs() if "starter" in name]
-    for primary, outcome, followed in ((False, "skipped", 0), (True, "succeeded", 1)):
-        backend.server.set_replica("Warehouse", primary=primary)
+    secondary, forwarder = (False, False, "skipped", 0), (True, False, "skipped", 0)
+    for primary, writable, outcome, followed in (secondary, forwarder, (True, True, "succeeded", 1)):
+        backend.server.set_replica("Warehouse", primary=primary, writable=writable)
         run(replica, "load")
         run(replica, starter)
         last = last_run(replica)
         assert (last["outcome"], backend.run_count("next")) == (outcome, followed)
-        assert ("step 1" in [part["name"] for part in last["parts"]]) == primary
+        assert ("step 1" in [part["name"] for part in last["parts"]]) == writable
     replica.assert_settled()
 
 
@@ -54,6 +58,21 @@ def test_outside_a_group_it_runs_and_in_doubt_it_fails(replica):
     (part,) = last_run(replica)["parts"]
     assert part["outcome"] == "failed"
     assert "VIEW SERVER STATE" in part["message"]
+    with pytest.raises(DbJobsError, match="Give dba VIEW SERVER STATE"):
+        replica.declare({"load": JOB | {"description": "New"}}).up()
+    assert replica.declare({"load": JOB | {"enabled": False}}).up() == {"load": "update"}
+
+
+def test_a_copy_of_the_job_stops_itself_and_not_the_original(replica):
+    backend = replica.backend
+    replica.declare({"load": JOB}).up()
+    backend.server.set_replica("Warehouse", primary=False)
+    backend.create_by_hand("copy")
+    backend.call(
+        "sp_update_jobstep", "copy", step_id=1, command=backend.steps("load")[0]["command"], database_name="msdb"
+    )
+    run(replica, "copy")
+    assert backend.call("sp_help_jobserver", "copy", show_last_run_details=1)[0]["last_run_outcome"] == 3
 
 
 @pytest.mark.parametrize("listener", [("LOCALHOST", "10.0.0.9"), ("sales", "127.0.0.1")])

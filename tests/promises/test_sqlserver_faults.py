@@ -6,8 +6,9 @@ from functools import partial
 
 import pytest
 
+from pulumi_dbjobs.core.errors import DbJobsError
 from tests.support.effort import effort
-from tests.support.faults import Scenario, try_faults
+from tests.support.faults import Scenario, try_faults, try_refusals
 
 pytestmark = pytest.mark.parametrize(
     "backend", effort(["sqlserver"], ["sqlserver", "sqlserver-freetds"]), indirect=True
@@ -93,6 +94,42 @@ JOBS = {
 def test_a_job_and_what_is_generated_for_it_change_together(quick, backend, wire, no_pauses, tally, monkeypatch, case):
     monkeypatch.setattr(backend, "jobs", partial(jobs_with_starters_inside, backend.jobs))
     tally("faults on sqlserver", try_faults(quick, wire, JOBS[case]))
+
+
+AT_ODD_TIMES = {"schedule": [{"every": "day", "at": "02:00"}, {"every": "week", "days": "mon", "at": "05:30"}]}
+REMOVALS = {
+    "schedules": Scenario(
+        {"load": AT_ODD_TIMES}, {"load": {"schedule": "it"}}, sections_before=SHARED, sections_after=SHARED
+    ),
+    "targets": Scenario({"load": {}}, {"load": {"targets": {"servers": ["EAST"]}}}),
+    "job and starter": Scenario({"first": {}, "load": ON_DEMAND}, {"first": {}}),
+    "starter": Scenario(
+        {"first": {}, "other": {}, "load": ON_DEMAND},
+        {"first": {}, "other": {}, "load": ON_DEMAND | {"after": "other"}},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", REMOVALS)
+def test_a_change_that_is_rolled_back_leaves_agent_with_all_that_it_had(quick, backend, wire, tally, monkeypatch, case):
+    backend.needs_own_server()
+    every_job = backend.jobs
+
+    def jobs():
+        assert backend.server.lost_by_agent() == set()
+        return jobs_with_starters_inside(every_job)
+
+    monkeypatch.setattr(backend, "jobs", jobs)
+    tally("lasting refusals on sqlserver", try_refusals(quick, wire, REMOVALS[case]))
+
+
+def test_agent_is_reminded_of_a_schedule_that_was_detached_before_a_failure(quick, backend):
+    backend.needs_own_server()
+    quick.declare({"load": AT_ODD_TIMES}).up()
+    backend.server.fail_next("sp_detach_schedule", 50000, "Refused.", skip=1)
+    with pytest.raises(DbJobsError, match="nothing was changed"):
+        quick.declare({"load": {"schedule": None}}).up()
+    assert (len(backend.schedules("load")), backend.server.lost_by_agent()) == (2, set())
 
 
 def jobs_with_starters_inside(every_job):

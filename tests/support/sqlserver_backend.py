@@ -24,6 +24,7 @@ class SqlServerBackend(Backend):
     driver = MICROSOFT_DRIVER
     plain_job: ClassVar = {"sql": "SELECT 1", "database": "tempdb", "schedule": {"every": "day", "at": "02:00"}}
     rejected_by_server: ClassVar = {"database": "no_such_database"}
+    kinds_that_enable = ()
     beyond_a_container = ("subsystem",)
     field_changes: ClassVar = {
         "name": {"name": "renamed"},
@@ -134,7 +135,8 @@ class SqlServerBackend(Backend):
             steps = self.steps(name)
             servers = self.query("SELECT server_id FROM msdb.dbo.sysjobservers WHERE job_id = ?", row["job_id"])
             rows = [_lasting(each) for each in (row, *steps, *self.schedules(name), *servers)]
-            jobs[name] = LiveJob(row["job_id"], bool(row["enabled"]), steps[0]["command"] if steps else "", rows)
+            sql = next((step["command"] for step in steps if not step["step_name"].startswith("dbjobs: ")), None)
+            jobs[name] = LiveJob(row["job_id"], bool(row["enabled"]), sql or "", rows)
         return jobs
 
     def create_by_hand(self, name):
@@ -203,6 +205,11 @@ class SqlServerBackend(Backend):
 
     def refusing(self, numbers, passing=False):
         return self.server.failing_calls(numbers, as_deadlocks=passing)
+
+    @contextmanager
+    def refusing_kind(self, kind):
+        with self.server.failing_procedure(kind) as called:
+            yield called
 
     @contextmanager
     def trouble(self, name):

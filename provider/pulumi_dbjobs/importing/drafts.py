@@ -68,7 +68,7 @@ class Drafter:
                 report.skipped[found.name] = f"managed by the stack {found.mark.stack}"
             elif fold(found.name) in declared:
                 report.skipped[found.name] = "already in this stack's files"
-            elif vendor := importer.vendor(found):
+            elif found.name.casefold() != pattern.casefold() and (vendor := importer.vendor(found)):
                 report.skipped[found.name] = f"belongs to {vendor}"
             else:
                 try:

@@ -14,7 +14,7 @@ from ..schedule import Duration
 from .batch import Argument, Batch
 from .categories import category_argument, observe_category
 from .limits import DESCRIPTION_LENGTH, MAX_INT, NAME_LENGTH, check_length
-from .named_kind import ByName, NamedKind, Rows
+from .named_kind import ByName, NamedKind, Rows, changed
 from .specs import JobName, OperatorName
 from .steps import spelled_like
 
@@ -142,33 +142,41 @@ JOIN msdb.dbo.sysoperators AS o ON o.id = n.operator_id;"""
         alert = desired.definition
         if existing and existing.own["performance_condition"]:
             # An update keeps an alert's type.
-            batch.call("sp_delete_alert", name=alert.name)
+            self._delete(batch, alert.name, existing)
             existing = None
-        texts = {
-            "database_name": alert.database,
-            "event_description_keyword": alert.containing,
-            "notification_message": alert.message,
-            "job_name": alert.job,
-        }
-        columns: dict[str, Argument] = {key: text or ("" if existing else None) for key, text in texts.items()}
-        batch.call(
-            "sp_update_alert" if existing else "sp_add_alert",
-            name=alert.name,
-            enabled=alert.enabled,
-            severity=alert.severity or 0,
-            message_id=alert.error or 0,
-            delay_between_responses=alert.delay // _SECOND,
-            include_event_description_in=_bits(alert.error_text_in),
-            category_name=category_argument(batch, alert.category, "ALERT"),
-            **columns,
-        )
-        for part in existing.parts if existing else []:
-            batch.call("sp_delete_notification", alert_name=alert.name, operator_name=part["name"])
+        present = self._present(existing, desired) if existing else None
+        columns = changed(_columns(alert), _columns(present) if present else None)
+        if "category_name" in columns:
+            columns["category_name"] = category_argument(batch, alert.category, "ALERT")
+        if columns:
+            batch.call("sp_update_alert" if existing else "sp_add_alert", name=alert.name, **columns)
+        notified = present.notify if present else {}
         for operator, channels in alert.notify.items():
-            batch.doing(f"notifying '{operator}'")
-            batch.call(
-                "sp_add_notification",
-                alert_name=alert.name,
-                operator_name=operator,
-                notification_method=_bits(channels),
-            )
+            if channels != notified.get(operator):
+                batch.doing(f"notifying '{operator}'")
+                procedure = "sp_update_notification" if operator in notified else "sp_add_notification"
+                batch.call(
+                    procedure, alert_name=alert.name, operator_name=operator, notification_method=_bits(channels)
+                )
+        for operator in sorted(notified.keys() - alert.notify.keys()):
+            batch.call("sp_delete_notification", alert_name=alert.name, operator_name=operator)
+
+    def _delete(self, batch: Batch, name: str, existing: Rows) -> None:
+        delay = int(existing.own["delay_between_responses"])
+        batch.remind_agent(f"sp_update_alert @name = ?, @delay_between_responses = {delay}", existing.own["name"])
+        super()._delete(batch, name, existing)
+
+
+def _columns(alert: AlertDefinition) -> dict[str, Argument]:
+    return {
+        "enabled": alert.enabled,
+        "severity": alert.severity or 0,
+        "message_id": alert.error or 0,
+        "delay_between_responses": alert.delay // _SECOND,
+        "include_event_description_in": _bits(alert.error_text_in),
+        "category_name": alert.category,
+        "database_name": alert.database or "",
+        "event_description_keyword": alert.containing or "",
+        "notification_message": alert.message,
+        "job_name": alert.job or "",
+    }

@@ -23,6 +23,14 @@ END TRY
 BEGIN CATCH
 IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION;
 SELECT @doing AS failed_at, ERROR_NUMBER() AS number, ERROR_MESSAGE() AS message;
+{reminders}END CATCH;"""
+_WITHOUT_TRANSACTION = """SET NOCOUNT ON; SET XACT_ABORT OFF;
+DECLARE @rc int, @doing int = 0;
+BEGIN TRY
+{statements}
+END TRY
+BEGIN CATCH
+SELECT @doing AS failed_at, ERROR_NUMBER() AS number, ERROR_MESSAGE() AS message;
 END CATCH;"""
 
 
@@ -59,8 +67,10 @@ Argument = str | int | Variable | Composed | None
 
 
 class Batch:
-    def __init__(self, *, commit: bool = True) -> None:
-        self.parameters: list[str] = []
+    def __init__(self, *, commit: bool = True, atomic: bool = True) -> None:
+        self.atomic = atomic
+        self._parameters: list[str] = []
+        self._reminders: dict[str, tuple[str, ...]] = {}
         self.activities = [""]
         self.calls: list[tuple[str, dict[str, Argument]]] = []
         self._statements: list[str] = []
@@ -73,8 +83,8 @@ class Batch:
 
     def add(self, sql: str, *parameters: str) -> None:
         self._statements.append(sql)
-        self.parameters += parameters
-        if len(self.parameters) > MAX_PARAMETERS:
+        self._parameters += parameters
+        if len(self._parameters) > MAX_PARAMETERS:
             raise DbJobsError("it is too large for one transaction; split its steps between two jobs")
 
     def give_up_if(self, condition: str, *parameters: str) -> None:
@@ -95,6 +105,16 @@ class Batch:
             *(value for value in given.values() if isinstance(value, str) and value),
         )
 
+    def remind_agent(self, call: str, *parameters: str) -> None:
+        """Give this ahead of a removal: Agent hears of one at once, and perhaps not of its rollback.
+
+        `call` changes nothing, and has Agent read the object again. It is made if the batch fails from here on.
+        """
+        self.doing(self.activities[-1])
+        if not any(f"{call};" in each for each in self._reminders):
+            attempt = f"BEGIN TRY EXEC msdb.dbo.{call}; END TRY BEGIN CATCH END CATCH;"
+            self._reminders[f"IF @doing >= {len(self.activities) - 1} {attempt}\n"] = parameters
+
     def _compose(self, text: Composed) -> Variable:
         self.add("SET @text = N'';")
         for piece in text.pieces:
@@ -112,11 +132,16 @@ class Batch:
         return Variable("@text")
 
     @property
+    def parameters(self) -> list[str]:
+        return [*self._parameters, *(value for values in self._reminders.values() for value in values)]
+
+    @property
     def sql(self) -> str:
-        return _FRAME.format(
+        return (_FRAME if self.atomic else _WITHOUT_TRANSACTION).format(
             lock=LOCK,
             changed_meanwhile=CHANGED_MEANWHILE,
             statements="\n".join(self._statements),
+            reminders="".join(self._reminders),
             ending="COMMIT" if self._commit else "ROLLBACK",
         )
 

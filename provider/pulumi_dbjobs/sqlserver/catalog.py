@@ -11,7 +11,7 @@ from ..core.odbc import Row, having
 from ..core.platform import Catalog, Found, Tracked, Wanted
 from .client import DEADLOCK, Client, ServerError, failure_of
 from .facts import FACTS_QUERY, Facts
-from .generated import DECLARE_STEPS, START_STEP, WAIT_STEP
+from .generated import DECLARE_STEPS, START_STEP, STARTER_INFIX, WAIT_STEP
 from .marking import description_and_mark
 from .schedule_rows import FAMILY_LENGTH, TIMING_COLUMNS, ScheduleRow
 from .ssis import CATALOG_QUERY, SsisCatalog
@@ -24,9 +24,6 @@ SCHEDULES_QUERY = f"""SELECT {FAMILY} AS family, schedule_id, schedule_uid, name
   {", ".join(TIMING_COLUMNS)}
 FROM msdb.dbo.sysschedules_localserver_view WHERE {{condition}} ORDER BY schedule_id;
 """
-
-STARTER_INFIX = " - dbjobs starter "
-"""A starter's name ends with this and the id of the job that it starts."""
 
 _NOT_FOUND = 14262
 _WITH_STARTERS = """{0} OR RIGHT(j.name, 36) IN

@@ -17,19 +17,24 @@ _LONGEST_TEXT = 2**30 - 1
 # and FreeTDS cuts it at 4000 characters.
 _MICROSOFT_MAX, _FREETDS_MAX = (-9, 0, 0), (-10, _LONGEST_TEXT, 0)
 _SYSADMIN_ONLY = "Only a sysadmin may set this."
+AGENT_XPS = ("xp_sqlagent_enum_jobs", "xp_sqlagent_is_starting", "xp_sqlagent_notify")
+_XP_ADVICE = f"On Managed Instance, the login needs a user in master with EXECUTE on {', '.join(AGENT_XPS)}."
 _ADVICE = {
     208: "If that is the SSIS catalog, create it and deploy the project first.",
     229: "The deploying login needs SQLAgentUserRole in msdb. Creating a category also takes EXECUTE on "
     "sp_add_category, and target groups, operators, alerts and proxies take sysadmin.",
     14242: _SYSADMIN_ONLY,
     14261: "If you cannot see it, it belongs to another login.",
+    14394: "Have a sysadmin give the schedule to the job's owner, with sp_update_schedule.",
     14515: _SYSADMIN_ONLY,
+    15003: "If an alert starts this job, only a sysadmin can delete the job.",
 }
 
 
 class ServerError(DbJobsError):
     def __init__(self, number: int, message: str) -> None:
-        super().__init__(f"{message} {_ADVICE.get(number, '')}".strip())
+        advice = _XP_ADVICE if "xp_sqlagent_" in message else _ADVICE.get(number, "")
+        super().__init__(f"{message} {advice}".strip())
         self.number = number
 
 
@@ -53,7 +58,8 @@ class Client:
         rows = self.query(batch.sql, batch.parameters)
         for failure in having("failed_at", rows):
             activity = batch.activities[failure["failed_at"]]
-            message = f"{failure['message']} (error {failure['number']}; nothing was changed)"
+            outcome = "nothing was changed" if batch.atomic else "the other changes were made"
+            message = f"{failure['message']} (error {failure['number']}; {outcome})"
             raise failure_of(failure["number"], f"{activity}: {message}" if activity else message)
         return rows
 

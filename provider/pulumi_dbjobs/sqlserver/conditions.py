@@ -20,6 +20,7 @@ from .generated import (
     wait_command,
 )
 from .limits import MAX_INT, NAME_LENGTH, check_length
+from .released import as_today
 from .specs import USUAL_WAIT, Job, JobDefinition, StepDefinition
 from .steps import GO_TO
 
@@ -55,7 +56,7 @@ def starter_step(after: list[str]) -> StepDefinition:
 
 
 def with_generated_steps(job: JobDefinition) -> JobDefinition:
-    """The job as msdb holds it, with `NO_ID` for each job that it follows."""
+    """The job as msdb holds it, with `NO_ID` for itself and for each job that it follows."""
     steps = [_step(PRIMARY_STEP, primary_command(job.primary_only))] if job.primary_only else []
     if job.after and job.wait_for is not None:
         steps.append(_step(WAIT_STEP, wait_command(job.after, job.wait_for)))
@@ -89,9 +90,10 @@ def without_generated_steps(native: JobDefinition, rows: JobRows) -> JobDefiniti
 
 
 def without_ids(step: StepDefinition) -> StepDefinition:
+    """A generated step as `with_generated_steps` has it, if nobody has changed it."""
     if not step.name.startswith(RESERVED):
         return step
-    return step.model_copy(update={"sql": NO_ID.join(around_ids(step.sql))})
+    return step.model_copy(update={"sql": as_today(NO_ID.join(around_ids(step.sql)))})
 
 
 def followed_ids(rows: JobRows) -> dict[str, str]:
@@ -99,8 +101,8 @@ def followed_ids(rows: JobRows) -> dict[str, str]:
     for row in [*rows.steps, *(rows.starter.steps if rows.starter else [])]:
         if row["step_name"] in (WAIT_STEP, START_STEP):
             command = row["command"] or ""
-            ids = ids_in(command)[row["step_name"] == START_STEP :]
-            return dict(zip(_declared([command]).get("after", []), ids, strict=False))
+            names = _declared([command]).get("after", [])
+            return dict(zip(names, ids_in(command)[-len(names) :], strict=False))
     return {}
 
 

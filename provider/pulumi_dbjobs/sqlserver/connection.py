@@ -38,6 +38,8 @@ def connection_string(server: Server, driver: str) -> str:
     free = is_freetds(driver)
     if free and server.authentication in _ENTRA_METHODS:
         raise DbJobsError(f"FreeTDS cannot sign in with Entra. {odbc.INSTALL_MICROSOFTS_DRIVER}.")
+    if server.strict_tls and (free or re.search(r"(?i)(Driver |msodbcsql-)1[0-7]\b", driver)):
+        raise DbJobsError(f"`strictTls` needs another driver than {driver}. {odbc.INSTALL_MICROSOFTS_DRIVER}.")
     settings = {
         **({"Servername": freetds.SERVER_NAME, "ClientCharset": "UTF-8"} if free else _microsoft_settings(server)),
         "Trusted_Connection": "yes" if server.authentication == "windows" else None,
@@ -52,7 +54,7 @@ def connection_string(server: Server, driver: str) -> str:
 def _microsoft_settings(server: Server) -> dict[str, str | None]:
     return {
         "Server": f"tcp:{server.host},{server.port}" if server.port else f"tcp:{server.host}",
-        "Encrypt": "no" if server.tls == "off" else "yes",
+        "Encrypt": "strict" if server.strict_tls else "no" if server.tls == "off" else "yes",
         "TrustServerCertificate": "no" if server.tls == "verify" else "yes",
         "Authentication": _ENTRA_METHODS.get(server.authentication),
     }
@@ -65,7 +67,12 @@ def _advice(server: Server, text: str) -> str:
     if odbc.is_driver_missing(text):
         return f"Check `driver`. {_INSTALL}"
     if "certificate" in text.lower():
-        return trust
+        return "Add its certificate to this machine's trusted ones." if server.strict_tls else trust
     # FreeTDS reports a refused certificate as it does a server that is down.
     unclear = "FreeTDS" in text and server.tls == "verify"
-    return "Check `host` and `port`, and that the server is up." + (f" {trust}" if unclear else "")
+    strict = (
+        "Strict encryption takes SQL Server 2022"
+        if server.strict_tls
+        else "If it forces strict encryption, set `strictTls: true`"
+    )
+    return f"Check `host` and `port`, and that the server is up. {strict}." + (f" {trust}" if unclear else "")

@@ -6,10 +6,10 @@ from ..core.importer import Importer, Need, Values
 from ..core.odbc import having
 from ..core.platform import Expected, Found, Tracked
 from ..importing.passwords import passwords_in, with_passwords
-from .catalog import STARTER_INFIX, JobRows, Jobs
+from .catalog import JobRows, Jobs
 from .client import Client
 from .generated import RESERVED
-from .limits import ANALYSIS, REPLICATION
+from .limits import ANALYSIS
 from .observe import observe_job, observe_targets
 from .operator_kind import OperatorDefinition
 from .platform import PLATFORM
@@ -17,21 +17,8 @@ from .schedule_rows import PRIVATE_TAG, SHARED_TAG, ScheduleRow
 from .specs import LOCAL, TSQL, JobDefinition, Ssis
 from .ssis import MISSING_REFERENCE, define_ssis, observe_ssis
 from .steps import GO_TO, IN_FULL, PAST_THE_END
+from .vendors import vendor_of
 
-_VENDOR_CATEGORIES = {
-    "repl-": "replication or change data capture",
-    "log shipping": "log shipping",
-    "report server": "Reporting Services",
-    "data collector": "the data collector",
-    "full-text": "full-text search",
-}
-_VENDOR_NAMES = (
-    "syspolicy_",
-    "sysutility_",
-    "ssis server maintenance job",
-    "ssis failover monitor job",
-    "database mirroring monitor job",
-)
 _OPERATOR = PLATFORM.kind("Operator")
 _UNSEEN = "SELECT job_id, step_name FROM msdb.dbo.sysjobsteps WHERE additional_parameters <> N'';"
 
@@ -48,18 +35,7 @@ class AgentImporter(Importer[JobRows]):
         self._with_parameters = {str(row["job_id"]).upper(): row["step_name"] for row in rows}
 
     def vendor(self, job: Found[JobRows]) -> str | None:
-        category, steps = (job.native.job["category"] or "").lower(), job.native.steps
-        if any(
-            step["subsystem"].upper() == "SSIS" and "Maintenance Plans\\" in (step["command"] or "") for step in steps
-        ):
-            return "a maintenance plan"
-        if any(step["subsystem"].lower() in map(str.lower, REPLICATION) for step in steps):
-            return "replication"
-        if STARTER_INFIX in job.name:
-            return "a job that is gone, whose starter it was"
-        if job.name.lower().startswith(_VENDOR_NAMES):
-            return "SQL Server itself"
-        return next((vendor for start, vendor in _VENDOR_CATEGORIES.items() if category.startswith(start)), None)
+        return vendor_of(job.name, job.native.steps)
 
     def job(self, job: Found[JobRows], need: Need) -> Values:
         rows = job.native

@@ -16,6 +16,7 @@ from .observe import observe_job, shared_schedules_off
 from .predecessors import find_predecessors
 from .server import Server
 from .specs import Job, JobDefinition
+from .step_statements import disturbs_a_run
 
 _NAME_TAKEN = 14261
 
@@ -46,7 +47,7 @@ class JobKind(Kind[JobDefinition, JobRows]):
             raise Invalid(refusals)
         owner = job.owner or desired.tracked.memo.get("owner")
         rows = existing.native if existing else None
-        predecessors = find_predecessors(client, job, rows)
+        predecessors = find_predecessors(client, catalog.facts, job, rows, owner)
         batch, adopted = statements.write_job(catalog, rows, desired, owner, mark, predecessors)
         (written,) = client.run(batch)
         memo: dict[str, Any] = {"schedules": adopted, "owner": None if job.owner else written["owner"]}
@@ -57,7 +58,7 @@ class JobKind(Kind[JobDefinition, JobRows]):
         )
 
     def ends_a_run(self, catalog: Jobs, existing: Found[JobRows], desired: Expected[JobDefinition]) -> bool:
-        return statements.disturbs_a_run(existing.native, desired.definition)
+        return disturbs_a_run(existing.native, desired.definition)
 
     def shared_schedules_off(self, found: Found[JobRows], expected: Expected[JobDefinition]) -> set[str]:
         return shared_schedules_off(found.native, expected)

@@ -8,7 +8,7 @@ from ..core.errors import DbJobsError, Refused
 from ..core.mark import Mark
 from ..core.odbc import Row, having
 from ..core.platform import Catalog, DefinitionT, Expected, Found, Kind, Tracked, Tracking, Wanted
-from .batch import Batch
+from .batch import Argument, Batch
 from .client import Client, ServerError
 from .facts import FACTS_QUERY, Facts
 from .limits import TITLES
@@ -39,6 +39,11 @@ class Rows:
     own: Row
     parts: list[Row]
     """Its notifications or grants."""
+
+
+def changed(wanted: dict[str, Argument], present: dict[str, Argument] | None) -> dict[str, Argument]:
+    """The arguments to send. Empty text clears a setting, and so has no place in a new object's."""
+    return {key: value for key, value in wanted.items() if value != (present[key] if present else "")}
 
 
 class NamedKind(Kind[DefinitionT, Rows]):
@@ -120,18 +125,27 @@ class NamedKind(Kind[DefinitionT, Rows]):
             return "it is still in use"
         return None
 
+    def _after_commit(self, client: Client, existing: Rows, desired: Expected[DefinitionT]) -> None:
+        """For what msdb cannot do within a transaction."""
+
     def _clean_up(self, batch: Batch, last: Expected[DefinitionT]) -> None:
         """Removes what was made along with the object."""
 
     def _memo(self, catalog: ByName[Rows], desired: Expected[DefinitionT], written: Row) -> dict[str, Any]:
         return {}
 
+    def _present(self, existing: Rows, desired: Expected[DefinitionT]) -> DefinitionT:
+        return self.observe(Found((), desired.definition.name, None, existing), desired)
+
     def _deleting(self, existing: Found[Rows]) -> Batch:
         batch = Batch()
         if self.in_use:
             batch.add(f"IF {self.in_use.format(id=int(existing.ids[0]))} THROW {_IN_USE}, N'It is in use.', 1;")
-        batch.call(f"sp_delete_{self.noun}", **{self.name_parameter: existing.name})
+        self._delete(batch, existing.name, existing.native)
         return batch
+
+    def _delete(self, batch: Batch, name: str, existing: Rows) -> None:
+        batch.call(f"sp_delete_{self.noun}", **{self.name_parameter: name})
 
     def _finish(
         self, client: Client, batch: Batch, catalog: ByName[Rows], existing: Rows | None, desired: Expected[DefinitionT]
@@ -139,6 +153,8 @@ class NamedKind(Kind[DefinitionT, Rows]):
         self._write(batch, catalog, existing, desired)
         batch.add(self.id_query, desired.definition.name)
         (written,) = client.run(batch)
+        if existing:
+            self._after_commit(client, existing, desired)
         return Tracked(desired.tracked.token, (str(written["id"]),), self._memo(catalog, desired, written))
 
     def _check_hosting(self, hosting: Hosting | None) -> None:

@@ -77,7 +77,7 @@ class AgentOperations(Operations[JobDefinition, JobRows]):
         failures = {
             starter.id: replace(last, duration=None, message="Its starter job failed, so `after` cannot start it.")
             for starter, each in zip(starters, found[len(own) :], strict=True)
-            if (last := each.last_reported) and last.outcome == "failed"
+            if (last := each.last_reported) and last.outcome == "failed" and not _has_recovered(each)
         }
         return [
             (each, failures.get(rows.starter.id) if rows.starter else None)
@@ -110,6 +110,11 @@ class AgentOperations(Operations[JobDefinition, JobRows]):
     @classmethod
     def script(cls, server: Server, objects: Sequence[Scripted]) -> str:
         return script(server, objects)
+
+
+def _has_recovered(starter: JobActivity) -> bool:
+    """One that stays running records its next outcome only a day later. A check that fails does so at once."""
+    return bool(starter.running and starter.running.duration and starter.running.duration >= timedelta(minutes=1))
 
 
 OPERATIONS = AgentOperations

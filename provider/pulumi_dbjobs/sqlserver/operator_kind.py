@@ -11,7 +11,7 @@ from ..core.specs import Name, OneOrMore, Spec
 from .batch import Argument, Batch
 from .categories import category_argument, observe_category
 from .limits import NAME_LENGTH, check_length
-from .named_kind import ByName, NamedKind, Rows
+from .named_kind import ByName, NamedKind, Rows, changed
 
 Day = Literal["sun", "mon", "tue", "wed", "thu", "fri", "sat"]
 """In the order of msdb's bits."""
@@ -110,17 +110,16 @@ OR EXISTS (SELECT 1 FROM msdb.dbo.sysjobs
         self, batch: Batch, catalog: ByName[Rows], existing: Rows | None, desired: Expected[OperatorDefinition]
     ) -> None:
         operator = desired.definition
-        columns: dict[str, Argument] = {
-            theirs: getattr(operator, ours) or ("" if existing and existing.own[theirs] else None)
-            for ours, theirs in _ADDRESSES.items()
-        }
-        for shift in _SHIFTS:
-            columns[f"{shift}_start_time"], columns[f"{shift}_end_time"] = _shift_numbers(getattr(operator, shift))
-        batch.call(
-            "sp_update_operator" if existing else "sp_add_operator",
-            name=operator.name,
-            enabled=operator.enabled,
-            pager_days=sum(1 << get_args(Day).index(day) for day in operator.pager_days),
-            category_name=category_argument(batch, operator.category, "OPERATOR"),
-            **columns,
-        )
+        columns = changed(_columns(operator), _columns(self._present(existing, desired)) if existing else None)
+        if "category_name" in columns:
+            columns["category_name"] = category_argument(batch, operator.category, "OPERATOR")
+        if columns:
+            batch.call("sp_update_operator" if existing else "sp_add_operator", name=operator.name, **columns)
+
+
+def _columns(operator: OperatorDefinition) -> dict[str, Argument]:
+    columns: dict[str, Argument] = {theirs: getattr(operator, ours) or "" for ours, theirs in _ADDRESSES.items()}
+    for shift in _SHIFTS:
+        columns[f"{shift}_start_time"], columns[f"{shift}_end_time"] = _shift_numbers(getattr(operator, shift))
+    days = sum(1 << get_args(Day).index(day) for day in operator.pager_days)
+    return columns | {"enabled": operator.enabled, "pager_days": days, "category_name": operator.category}

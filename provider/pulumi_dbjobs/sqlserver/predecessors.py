@@ -1,31 +1,60 @@
 """Finds the jobs that a job follows, and ties it to them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from ..core.errors import DbJobsError
 from ..core.platform import Wanted
 from ..core.references import cycle_from, cycle_message
-from .batch import JOB, Batch, Lookup
+from .batch import Batch, Composed, Lookup
 from .catalog import JobRows, Jobs
 from .client import Client
-from .conditions import followed_ids, has_starter, with_generated_steps
-from .generated import NO_ID, WAIT_STEP
+from .conditions import followed_ids, has_starter
+from .facts import Facts
+from .generated import NO_ID, PRIMARY_STEP, WAIT_STEP
+from .owner_rights import require_rights, rights_of
 from .specs import JobDefinition
-from .starter import add_starter, count_from_now, is_intact, remove_starter, update_starter, with_ids
+from .starter import (
+    JOB_ID,
+    add_starter,
+    count_from_now,
+    filled_in,
+    is_intact,
+    refuse_one_too_many,
+    set_aside,
+    update_starter,
+    with_ids,
+)
 
 
 @dataclass(frozen=True)
 class Predecessors:
-    ids: list[Lookup]
-    unchanged: bool
+    ids: list[Lookup] = field(default_factory=list)
+    found: list[JobRows] = field(default_factory=list)
+    """Fewer than `ids` if one is not on the server yet."""
+    unchanged: bool = False
     """Whether the job already followed just these, under whatever names."""
+    owner_who_may_not_purge: str | None = None
 
 
-def find_predecessors(client: Client, job: JobDefinition, existing: JobRows | None) -> Predecessors:
+def find_predecessors(
+    client: Client, facts: Facts, job: JobDefinition, existing: JobRows | None, owner: str | None
+) -> Predecessors:
+    """Refuses what would make a generated step fail."""
+    if not (job.after or job.primary_only):
+        return Predecessors()
+    predecessors = _find(client, job, existing) if job.after else Predecessors()
+    owner = owner or (existing.job["owner"] if existing else facts.login)
+    # Missing rights never keep a job from being disabled.
+    rights = rights_of(client, facts, owner, job) if owner and (job.enabled or not existing) else None
+    if not (owner and rights):
+        return predecessors
+    require_rights(rights, facts, owner, job, predecessors.found)
+    return replace(predecessors, owner_who_may_not_purge=None if rights["may_purge"] else owner)
+
+
+def _find(client: Client, job: JobDefinition, existing: JobRows | None) -> Predecessors:
     known = followed_ids(existing) if existing else {}
-    if not job.after:
-        return Predecessors([], not known)
     catalog = Jobs(client, Wanted(tuple(known.values()), tuple(job.after)), with_predecessors=True)
     found = {name: rows for name in job.after if (rows := _resolve(catalog, name, known.get(name)))}
     for name, rows in found.items():
@@ -33,7 +62,8 @@ def find_predecessors(client: Client, job: JobDefinition, existing: JobRows | No
             raise DbJobsError(f"it cannot follow '{name}', which runs on target servers; follow a local job")
     _refuse_cycle(client, job, existing, list(found.values()))
     ids = [_lookup(name, found[name].id if name in found else NO_ID) for name in job.after]
-    return Predecessors(ids, {rows.id for rows in found.values()} == set(known.values()))
+    unchanged = len(found) == len(ids) and {rows.id for rows in found.values()} == set(known.values())
+    return Predecessors(ids, list(found.values()), unchanged)
 
 
 def lost_predecessors(rows: JobRows) -> list[str]:
@@ -46,31 +76,41 @@ def lost_predecessors(rows: JobRows) -> list[str]:
     return lost
 
 
-def write_predecessors(
+def generated_commands(job: JobDefinition, predecessors: Predecessors) -> dict[str, Composed]:
+    """Of the job as msdb holds it, by step."""
+    ids = {PRIMARY_STEP: [JOB_ID], WAIT_STEP: [JOB_ID, *predecessors.ids]}
+    return {step.name: with_ids(step.sql, ids[step.name]) for step in job.steps if step.name in ids}
+
+
+def up_to_date(existing: JobRows, job: JobDefinition, predecessors: Predecessors) -> set[str]:
+    """The generated steps whose commands need no writing."""
+    ids = {PRIMARY_STEP: [existing.id]}
+    if predecessors.unchanged:
+        ids[WAIT_STEP] = [existing.id, *(rows.id for rows in predecessors.found)]
+    wanted = {step.name: filled_in(step.sql, ids[step.name]) for step in job.steps if step.name in ids}
+    return {row["step_name"] for row in existing.steps if (row["step_name"], row["command"]) in wanted.items()}
+
+
+def write_starter(
     batch: Batch, existing: JobRows | None, job: JobDefinition, predecessors: Predecessors, owner: str | None
-) -> None:
-    for position, step in enumerate(with_generated_steps(job).steps, start=1):
-        if step.name == WAIT_STEP:
-            batch.doing("the jobs that it follows")
-            batch.call("sp_update_jobstep", job_id=JOB, step_id=position, command=with_ids(step.sql, predecessors.ids))
-    if existing and existing.starter:
+) -> bool:
+    """Returns whether the starter that the job had is to go."""
+    old = existing.starter if existing else None
+    if not has_starter(job):
+        return bool(old)
+    if existing and old:
         same_owner = (owner or "").casefold() in ("", (existing.job["owner"] or "").casefold())
         # Otherwise it counts afresh: with one job fewer to wait for, old successes could start the job at once.
-        if (
-            has_starter(job)
-            and predecessors.unchanged
-            and same_owner
-            and is_intact(existing, [*followed_ids(existing)])
-        ):
-            update_starter(batch, existing.starter, job.name, job.after, predecessors.ids)
+        if predecessors.unchanged and same_owner and is_intact(existing, [*followed_ids(existing)]):
+            update_starter(batch, existing, old, job.name, job.after, [rows.id for rows in predecessors.found])
             if job.enabled:
                 count_from_now(batch, existing)
-            return
-        remove_starter(batch, existing)
-    if has_starter(job):
-        add_starter(
-            batch, job.name, job.after, predecessors.ids, owner or (existing.job["owner"] if existing else None)
-        )
+            return False
+        set_aside(batch, old)
+    elif predecessors.owner_who_may_not_purge:
+        refuse_one_too_many(batch, predecessors.owner_who_may_not_purge)
+    add_starter(batch, job.name, job.after, predecessors.ids, owner or (existing.job["owner"] if existing else None))
+    return bool(old)
 
 
 def _resolve(catalog: Jobs, name: str, known_id: str | None) -> JobRows | None:

@@ -10,10 +10,11 @@ from ..core.mark import stack_digest
 from ..core.odbc import Row, having
 from ..core.platform import Definition, Expected, Found
 from ..core.specs import Name, OneOrMore, Spec, Text
-from .batch import Batch, Composed, Lookup
+from .batch import Argument, Batch, Composed, Lookup
+from .client import Client
 from .limits import DESCRIPTION_LENGTH, MAX_INT, NAME_LENGTH, check_length, length_of
 from .literals import quoted
-from .named_kind import ByName, NamedKind, Rows
+from .named_kind import ByName, NamedKind, Rows, changed
 from .specs import TSQL, Subsystem, spell_subsystem
 from .steps import spelled_like
 
@@ -73,7 +74,8 @@ class ProxyKind(NamedKind[ProxyDefinition]):
 SELECT name AS known_credential, credential_id FROM sys.credentials;
 SELECT g.proxy_id AS part_of, s.subsystem FROM msdb.dbo.sysproxysubsystem AS g
 JOIN msdb.dbo.syssubsystems AS s ON s.subsystem_id = g.subsystem_id;
-SELECT g.proxy_id AS part_of, g.flags, CASE g.flags WHEN 2 THEN r.name ELSE SUSER_SNAME(g.sid) END AS principal
+SELECT g.proxy_id AS part_of, g.flags, CASE g.flags WHEN 2 THEN r.name ELSE SUSER_SNAME(g.sid) END AS principal,
+  CASE g.flags WHEN 2 THEN 0 ELSE IS_SRVROLEMEMBER('sysadmin', SUSER_SNAME(g.sid)) END AS is_sysadmin
 FROM msdb.dbo.sysproxylogin AS g LEFT JOIN msdb.sys.database_principals AS r ON r.sid = g.sid;"""
     id_query = f"SELECT p.proxy_id AS id, {_CHANGED} FROM {_WITH_CREDENTIAL} WHERE p.name = ?;"
     in_use = "EXISTS (SELECT 1 FROM msdb.dbo.sysjobsteps WHERE proxy_id = {id})"
@@ -95,10 +97,7 @@ FROM msdb.dbo.sysproxylogin AS g LEFT JOIN msdb.sys.database_principals AS r ON 
         # All that the server tells of a password is when its credential was last changed.
         untouched = row["credential_changed"] == expected.tracked.memo.get("changed", "")
         is_being_created_again = not expected.tracked.ids and _tagged_credential(row, expected.stack)
-        principals: dict[str, Any] = {}
-        for key in _PRINCIPALS:
-            spellings = {name.casefold(): name for name in getattr(want, key)}
-            principals[key] = _ordered([spellings.get(name.casefold(), name) for name in _granted(found.native, key)])
+        principals: dict[str, Any] = {key: _granted(found.native, key, want) for key in _PRINCIPALS}
         return ProxyDefinition(
             name=found.name,
             enabled=bool(row["enabled"]),
@@ -119,16 +118,32 @@ FROM msdb.dbo.sysproxylogin AS g LEFT JOIN msdb.sys.database_principals AS r ON 
         if proxy.identity and proxy.password:
             _write_credential(batch, catalog, desired, proxy.identity, proxy.password)
         batch.doing("its settings")
-        batch.call(
-            "sp_update_proxy" if existing else "sp_add_proxy",
-            proxy_name=proxy.name,
-            credential_name=proxy.credential,
-            enabled=proxy.enabled,
-            description=description,
-        )
+        wanted: dict[str, Argument] = {"enabled": proxy.enabled, "description": description}
+        settings = changed(wanted, existing.own if existing else None)
+        # Naming the credential again has msdb look up its account, which may be a new one.
+        if proxy.identity or not existing or self._present(existing, desired).credential != proxy.credential:
+            settings["credential_name"] = proxy.credential
+        if settings:
+            batch.call("sp_update_proxy" if existing else "sp_add_proxy", proxy_name=proxy.name, **settings)
         _write_grants(batch, existing or Rows({}, []), proxy)
         if desired.tracked.memo.get("made") not in (None, _credential_id(catalog, proxy.credential)):
             self._clean_up(batch, desired)
+
+    def _after_commit(self, client: Client, existing: Rows, desired: Expected[ProxyDefinition]) -> None:
+        """Revoking tries to impersonate the grantee. That fails for a role or a group, and would doom a transaction."""
+        proxy, batch = desired.definition, Batch(atomic=False)
+        lost = [
+            name for key in _PRINCIPALS for name in _granted(existing, key, proxy) if name not in getattr(proxy, key)
+        ]
+        for name in _ordered(lost):
+            batch.doing(f"revoking it from '{name}'")
+            batch.call("sp_revoke_login_from_proxy", proxy_name=proxy.name, name=name)
+            # One call revokes a login and a role of the same name alike.
+            for key, parameter in _PRINCIPALS.items():
+                if name.casefold() in map(str.casefold, getattr(proxy, key)):
+                    batch.call("sp_grant_login_to_proxy", proxy_name=proxy.name, **{parameter: name})
+        if lost:
+            client.run(batch)
 
     def _memo(self, catalog: ByName[Rows], desired: Expected[ProxyDefinition], written: Row) -> dict[str, Any]:
         made = written["credential_id"] if _makes_credential(catalog, desired) else None
@@ -153,10 +168,15 @@ def _subsystems(rows: Rows) -> list[str]:
     return _ordered([spell_subsystem(part["subsystem"]) for part in having("subsystem", rows.parts)])
 
 
-def _granted(rows: Rows, key: str) -> list[str]:
-    """A dropped login's grant has no name, means nothing, and cannot be revoked."""
-    flags = list(_PRINCIPALS).index(key)
-    return [part["principal"] for part in having("flags", rows.parts) if part["flags"] == flags and part["principal"]]
+def _granted(rows: Rows, key: str, proxy: ProxyDefinition) -> list[str]:
+    """Spelled as `proxy` has them. A grant to a dropped login or to a sysadmin means nothing, and cannot be revoked."""
+    flags, spellings = list(_PRINCIPALS).index(key), {name.casefold(): name for name in getattr(proxy, key)}
+    grants = [part for part in having("flags", rows.parts) if part["flags"] == flags and part["principal"]]
+    names = [
+        spellings.get(part["principal"].casefold(), None if part["is_sysadmin"] else part["principal"])
+        for part in grants
+    ]
+    return _ordered([name for name in names if name])
 
 
 def _credential_id(catalog: ByName[Rows], name: str) -> int | None:
@@ -217,15 +237,12 @@ def _write_credential(
 
 def _write_grants(batch: Batch, existing: Rows, proxy: ProxyDefinition) -> None:
     had = _subsystems(existing)
-    for subsystem in sorted(set(had).symmetric_difference(proxy.subsystems)):
+    for subsystem in sorted(set(had).symmetric_difference(proxy.subsystems), key=lambda name: (name in had, name)):
         batch.doing(f"the subsystem {subsystem}")
         procedure = "sp_revoke_proxy_from_subsystem" if subsystem in had else "sp_grant_proxy_to_subsystem"
         batch.call(procedure, proxy_name=proxy.name, subsystem_name=subsystem)
-    # All of them, as one call revokes a login and a role of the same name alike.
-    for name in _ordered([name for key in _PRINCIPALS for name in _granted(existing, key)]):
-        batch.call("sp_revoke_login_from_proxy", proxy_name=proxy.name, name=name)
     for key, parameter in _PRINCIPALS.items():
-        for name in getattr(proxy, key):
+        for name in sorted(set(getattr(proxy, key)) - set(_granted(existing, key, proxy))):
             batch.doing(f"granting it to '{name}'")
             if key == "logins":
                 # msdb would report success and store nothing.

@@ -66,6 +66,8 @@ class ServerArgs(TypedDict, total=False):
     """How to sign in. `windows` uses the account that runs Pulumi."""
     driver: Input[str] | None
     """An ODBC driver's name or path; by default Microsoft's newest, or else FreeTDS."""
+    strict_tls: Input[bool]
+    """Start TLS before anything else (TDS 8.0), for a server that forces strict encryption."""
     hosting: Input[Literal["windows", "linux", "managedInstance", "rds"]] | None
     """Lets a preview refuse what this kind of server cannot run. A deployment asks the server itself."""
 

@@ -1,5 +1,6 @@
 """A shared schedule's place in the life cycle. Its id is the family of its rows' uids."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 from uuid import UUID
@@ -10,11 +11,12 @@ from ..core.odbc import having
 from ..core.platform import Catalog, Expected, Found, Kind, Tracked, Tracking, Wanted
 from ..core.specs import NamedSchedule
 from ..core.validation import Invalid
-from .batch import JOB, SCHEDULE, Argument, Batch
+from .batch import JOB, SCHEDULE, Batch, Variable
 from .catalog import FAMILY, SCHEDULES_QUERY, any_of, families_among
 from .client import Client, ServerError
 from .facts import FACTS_QUERY, Facts
 from .limits import schedule_refusals
+from .removals import detach
 from .schedule_rows import (
     FAMILY_LENGTH,
     PRIVATE_TAG,
@@ -107,13 +109,11 @@ class ScheduleKind(Kind[ScheduleDefinition, Rows]):
         partners, left = pair_rows(entries, rows, rows)
         job_ids = _jobs_using(client, rows[0]) if rows and None in partners else []
         if not existing:
-            left = _left_by_earlier_attempts(client, catalog, tag, desired.definition)
+            earlier = _left_by_earlier_attempts(client, catalog, tag, desired.definition)
+            # Rows of this very family are overwritten, and only the rest are deleted.
+            left = [row for row in earlier if row.family != family]
         batch = Batch()
         lock_rows(batch, rows)
-        for row in left:
-            # Deleting with force would detach too, but would not tell target servers.
-            _for_each_job(batch, _jobs_using(client, row), "sp_detach_schedule", row.id)
-            batch.call("sp_delete_schedule", schedule_id=row.id)
         for entry, partner in zip(entries, partners, strict=True):
             if partner:
                 update_row(batch, partner, entry)
@@ -127,7 +127,13 @@ class ScheduleKind(Kind[ScheduleDefinition, Rows]):
                 **columns,
                 schedule_id=SCHEDULE.output,
             )
-            _for_each_job(batch, job_ids, "sp_attach_schedule", SCHEDULE)
+            for job in _each_job(batch, job_ids):
+                batch.call("sp_attach_schedule", job_id=job, schedule_id=SCHEDULE)
+        for row in left:
+            # Deleting with force would detach too, but would not tell target servers.
+            for job in _each_job(batch, _jobs_using(client, row)):
+                detach(batch, job, row.id)
+            batch.call("sp_delete_schedule", schedule_id=row.id)
         client.run(batch)
         return Tracked(desired.tracked.token, (family,))
 
@@ -167,8 +173,8 @@ def _jobs_using(client: Client, row: ScheduleRow) -> list[str]:
     return [str(job["job_id"]) for job in having("job_id", rows)]
 
 
-def _for_each_job(batch: Batch, job_ids: list[str], procedure: str, schedule: Argument) -> None:
+def _each_job(batch: Batch, job_ids: list[str]) -> Iterator[Variable]:
     for job_id in job_ids:
         # A literal, since a schedule may have more jobs than a batch may have parameters.
         batch.add(f"SET @job = '{UUID(job_id)}';")
-        batch.call(procedure, job_id=JOB, schedule_id=schedule)
+        yield JOB

@@ -32,6 +32,8 @@ class Server(DatabaseServerSpec):
     """How to sign in. `windows` uses the account that runs Pulumi."""
     driver: str | None = None
     """An ODBC driver's name or path; by default Microsoft's newest, or else FreeTDS."""
+    strict_tls: bool = False
+    """Start TLS before anything else (TDS 8.0), for a server that forces strict encryption."""
     hosting: Hosting | None = None
     """Lets a preview refuse what this kind of server cannot run. A deployment asks the server itself."""
 
@@ -46,6 +48,8 @@ class Server(DatabaseServerSpec):
             raise Refused(f"`{self.authentication}` sign-in takes no password", "authentication")
         if self.authentication in ("windows", "entraIntegrated") and self.user:
             raise Refused(f"`{self.authentication}` signs in as the account that runs Pulumi; leave this out", "user")
+        if self.strict_tls and self.tls != "verify":
+            raise Refused("strict encryption always checks the certificate; leave out `tls`", "strictTls")
         if "," in self.host:
             raise Refused("give the port as `port`, not after a comma", "host")
         return self

@@ -2,22 +2,22 @@
 
 from uuid import UUID
 
-from ..core.errors import DbJobsError
 from ..core.mark import Mark
 from ..core.platform import Expected
-from ..core.specs import link_to
-from .batch import JOB, LOCKED, SCHEDULE, Argument, Batch
+from .batch import JOB, LOCKED, Argument, Batch
 from .catalog import CHANNELS, JobRows, Jobs
 from .categories import ensure_category
-from .conditions import with_generated_steps, without_ids
+from .conditions import with_generated_steps
 from .limits import DESCRIPTION_LENGTH, check_length
-from .marking import MARK_STEP, description_and_mark, mark_row, mark_step, marked, with_mark_step
-from .observe import LEVELS, UNCATEGORIZED, is_shared, observe_steps, observe_targets
-from .predecessors import Predecessors, write_predecessors
-from .schedule_rows import PRIVATE_TAG, ScheduleRow, columns_of, lock_rows, new_uid, pair_rows, update_row
-from .specs import LOCAL, JobDefinition, StepDefinition
+from .marking import description_and_mark, mark_row, mark_step, marked, with_mark_step
+from .observe import LEVELS, UNCATEGORIZED, observe_targets
+from .predecessors import Predecessors, generated_commands, up_to_date, write_starter
+from .removals import delete_job, leave_target
+from .schedule_rows import lock_rows
+from .schedule_statements import detach_schedules, is_own, write_schedules
+from .specs import LOCAL, JobDefinition
 from .starter import count_from_now, remove_starter
-from .steps import jump_columns, setting_columns, step_id
+from .step_statements import add_step, present_steps, write_steps
 
 
 def write_job(
@@ -33,18 +33,23 @@ def write_job(
     job, description = _as_stored(desired.definition, existing, mark)
     settings = _settings(job, description)
     old_targets = observe_targets(existing) if existing else ()
-    for target in old_targets:
-        if target not in job.targets:
-            batch.call("sp_delete_jobserver", job_id=JOB, server_name=target)
     if job.category:
         ensure_category(batch, job.category, "JOB", "LOCAL" if LOCAL in job.targets else "MULTI-SERVER")
+    # This server and target servers exclude each other.
+    changes_sort = (LOCAL in old_targets) != (LOCAL in job.targets)
+    if existing and changes_sort:
+        _leave_targets(batch, existing, job)
     batch.doing("the job's settings")
-    start, old_steps = 1, []
+    start, old_steps, generated = 1, [], generated_commands(job, predecessors)
     if existing:
         # Anyone but a sysadmin is refused for naming an owner, even the present one.
         new_owner = owner if (owner or "").casefold() != (existing.job["owner"] or "").casefold() else None
         start = _update_settings(batch, existing, job, settings | {"owner_login_name": new_owner})
-        old_steps = _present_steps(existing, job)
+        stale = generated.keys() - up_to_date(existing, job, predecessors)
+        old_steps = [
+            each.model_copy(update={"sql": "?"}) if each.name in stale else each
+            for each in present_steps(existing, job)
+        ]
         if new_owner:
             # A new owner may have cleared every step's database user.
             old_steps = [each.model_copy(update={"database_user": each.database_user and "?"}) for each in old_steps]
@@ -52,26 +57,18 @@ def write_job(
         settings = {key: value for key, value in settings.items() if value != ""}
         settings |= {"category_name": job.category, "owner_login_name": owner}
         batch.call("sp_add_job", job_name=job.name, **settings, job_id=JOB.output)
-    _write_steps(batch, old_steps, job, start)
-    adopted = _write_own_schedules(batch, catalog, existing, desired)
-    _attach_shared_schedules(batch, catalog, existing.schedules if existing else [], desired)
-    write_predecessors(batch, existing, desired.definition, predecessors, owner)
+    write_steps(batch, old_steps, job, start, generated)
+    present_owner = existing.job["owner"] if existing else None
+    adopted, unwanted = write_schedules(batch, catalog, existing, desired, owner or present_owner)
+    starter_goes = write_starter(batch, existing, desired.definition, predecessors, owner)
     _add_targets(batch, job, [target for target in job.targets if target not in old_targets])
+    if existing and not changes_sort:
+        _leave_targets(batch, existing, job)
+    detach_schedules(batch, unwanted, desired)
+    if existing and starter_goes:
+        remove_starter(batch, existing)
     batch.add("SELECT job_id, SUSER_SNAME(owner_sid) AS owner FROM msdb.dbo.sysjobs_view WHERE job_id = @job;")
     return batch, adopted
-
-
-def disturbs_a_run(existing: JobRows, job: JobDefinition) -> bool:
-    """Whether the job leaves this server's Agent, or a step loses its number.
-
-    Agent may look each next step up by its number, and would then skip or repeat one.
-    """
-    if LOCAL not in job.targets:
-        return LOCAL in observe_targets(existing)
-    job = with_generated_steps(job)
-    present = [step for step in _present_steps(existing, job) if step.name != MARK_STEP]
-    in_place = [step.name for step in job.steps[: len(present)]]
-    return len(in_place) < len(present) or list(_steps_to_keep(present, job.steps)) != in_place
 
 
 def set_mark(existing: JobRows, mark: Mark) -> Batch:
@@ -85,7 +82,7 @@ def switch(existing: JobRows, expected: Expected[JobDefinition], mark: Mark, *, 
     batch = _open(existing)
     for row in existing.schedules:
         # Its time passed during the hold, and nothing should rest on Agent declining to catch up.
-        if enabled and row.enabled and row.is_spent and _is_own(row, expected):
+        if enabled and row.enabled and row.is_spent and is_own(row, expected):
             batch.call("sp_update_schedule", schedule_id=row.id, enabled=False)
     if enabled:
         count_from_now(batch, existing)
@@ -98,11 +95,8 @@ def switch(existing: JobRows, expected: Expected[JobDefinition], mark: Mark, *, 
 
 def remove_job(existing: JobRows, last: Expected[JobDefinition]) -> Batch:
     batch = _open(existing)
-    for row in existing.schedules:
-        if _is_own(row, last):
-            batch.call("sp_detach_schedule", job_id=JOB, schedule_id=row.id, delete_unused_schedule=True)
+    delete_job(batch, existing, [row.id for row in existing.schedules if is_own(row, last)])
     remove_starter(batch, existing)
-    batch.call("sp_delete_job", job_id=JOB, delete_unused_schedule=False)
     return batch
 
 
@@ -136,7 +130,7 @@ def _place_mark(batch: Batch, existing: JobRows, mark: Mark) -> str | None:
     description, _ = description_and_mark(existing.job, existing.steps)
     if text := marked(description, mark):
         return text
-    _add_step(batch, len(existing.steps) + 1, step, [step.name])
+    add_step(batch, len(existing.steps) + 1, step, [step.name])
     return description
 
 
@@ -175,9 +169,7 @@ def _update_settings(batch: Batch, existing: JobRows, job: JobDefinition, settin
             changes[level] = settings[level]
         else:
             del changes[name]
-    is_in_category = row["category"] == job.category if job.category else row["category_id"] in UNCATEGORIZED
-    # Losing its last target costs a job its category.
-    if not is_in_category or observe_targets(existing) != job.targets:
+    if not (row["category"] == job.category if job.category else row["category_id"] in UNCATEGORIZED):
         changes["category_name"] = job.category or "[DEFAULT]"
     # msdb refuses any change while the start step is far out.
     start: int = row["start_step_id"]
@@ -188,120 +180,15 @@ def _update_settings(batch: Batch, existing: JobRows, job: JobDefinition, settin
     return start
 
 
-def _present_steps(existing: JobRows, job: JobDefinition) -> list[StepDefinition]:
-    return [without_ids(step) for step in observe_steps(existing, job)]
-
-
-def _write_steps(batch: Batch, existing: list[StepDefinition], job: JobDefinition, start: int) -> None:
-    """Steps that stay are changed in place, which keeps their logs."""
-    names = [step.name for step in job.steps]
-    kept = _steps_to_keep(existing, job.steps)
-    for position, step in reversed(list(enumerate(existing, start=1))):
-        if step.name not in kept:
-            batch.doing(f"removing the step '{step.name}'")
-            batch.call("sp_delete_jobstep", job_id=JOB, step_id=position)
-    for position, step in enumerate(job.steps, start=1):
-        if step.name not in kept:
-            _add_step(batch, position, step, names)
-    # Inserting and deleting steps moves or resets jumps, in ways that differ between versions.
-    renumbered = bool(kept) and not (len(kept) == len(existing) == len(names))
-    for position, step in enumerate(job.steps, start=1):
-        if renumbered or kept.get(step.name, step) != step:
-            before = setting_columns(kept.get(step.name, step))
-            columns = {key: value for key, value in setting_columns(step).items() if value != before[key]}
-            batch.doing(f"step {position} '{step.name}'")
-            batch.call("sp_update_jobstep", job_id=JOB, step_id=position, **columns, **jump_columns(step, names))
-    if (wanted_start := step_id(job.start_step, names) if job.start_step else 1) != start:
-        batch.doing("the start step")
-        batch.call("sp_update_job", job_id=JOB, start_step_id=wanted_start)
-
-
-def _add_step(batch: Batch, position: int, step: StepDefinition, names: list[str]) -> None:
-    batch.doing(f"step {position} '{step.name}'")
-    columns = {key: value for key, value in (setting_columns(step) | jump_columns(step, names)).items() if value}
-    batch.call("sp_add_jobstep", job_id=JOB, step_id=position, step_name=step.name, subsystem=step.subsystem, **columns)
-
-
-def _steps_to_keep(existing: list[StepDefinition], desired: list[StepDefinition]) -> dict[str, StepDefinition]:
-    positions = {step.name: position for position, step in enumerate(desired)}
-    kept, reached = {}, -1
-    for step in existing:
-        if (position := positions.get(step.name, -1)) <= reached:
-            continue
-        want = desired[position]
-        # sp_update_jobstep trims a command's outer spaces, and sp_add_jobstep does not.
-        if want.subsystem == step.subsystem and want.sql in (step.sql, want.sql.strip(" ")):
-            kept[step.name], reached = step, position
-    return kept
-
-
-def _is_own(row: ScheduleRow, expected: Expected[JobDefinition]) -> bool:
-    """Whether we may change or delete an attached schedule: made for this job or taken over with it, and unshared."""
-    if row.job_count > 1 or is_shared(row, expected):
-        return False
-    return row.uid.startswith(PRIVATE_TAG) or row.uid in expected.tracked.memo.get("schedules", ())
-
-
-def _write_own_schedules(
-    batch: Batch, catalog: Jobs, existing: JobRows | None, desired: Expected[JobDefinition]
-) -> list[str]:
-    entries = [entry for entry in desired.definition.schedule if "shared" not in entry]
-    attached = existing.schedules if existing else []
-    unshared = [row for row in attached if not is_shared(row, desired)]
-    taking_over = not desired.tracked.ids
-    editable = [row for row in unshared if _is_own(row, desired) or (taking_over and row.job_count == 1)]
-    partners, _ = pair_rows(entries, unshared, editable)
-    for row in attached:
-        if row not in partners and not _stays_attached(row, desired):
-            batch.doing(f"removing the schedule '{row.name}'")
-            delete = _is_own(row, desired)
-            batch.call("sp_detach_schedule", job_id=JOB, schedule_id=row.id, delete_unused_schedule=delete)
-    for entry, partner in zip(entries, partners, strict=True):
-        batch.doing(f"the schedule '{entry['name']}'")
-        if partner:
-            update_row(batch, partner, entry)
-        else:
-            columns = columns_of(entry, catalog.now)
-            batch.call(
-                "sp_add_jobschedule", job_id=JOB, name=entry["name"], schedule_uid=new_uid(PRIVATE_TAG), **columns
-            )
-    return [row.uid for row in editable if row in partners and not row.uid.startswith(PRIVATE_TAG)]
-
-
-def _shared_families(desired: Expected[JobDefinition]) -> dict[str, str | None]:
-    """By key. With `ignoreChanges`, the definition is the server's, and may name schedules that we have no link to."""
-    keys = [entry["shared"] for entry in desired.definition.schedule if "shared" in entry]
-    return {key: desired.links.get(link_to("schedules", key)) for key in keys}
-
-
-def _stays_attached(row: ScheduleRow, desired: Expected[JobDefinition]) -> bool:
-    families = _shared_families(desired).values()
-    return row.family in families or (None in families and is_shared(row, desired))
-
-
-def _attach_shared_schedules(
-    batch: Batch, catalog: Jobs, attached: list[ScheduleRow], desired: Expected[JobDefinition]
-) -> None:
-    attached_ids = {row.id for row in attached}
-    for key, family in _shared_families(desired).items():
-        if family is None:
-            continue
-        activity = f"the shared schedule '{key}'"
-        if family not in catalog.families:
-            raise DbJobsError(f"{activity} is no longer on the server; run `pulumi up --refresh` to create it again")
-        batch.doing(activity)
-        for row in catalog.families[family]:
-            if row.id not in attached_ids:
-                # By uid, which a script knows before the schedule has an id.
-                batch.add(
-                    "SET @schedule = (SELECT MIN(schedule_id) FROM msdb.dbo.sysschedules_localserver_view"
-                    f" WHERE schedule_uid = '{UUID(row.uid)}');"
-                )
-                batch.call("sp_attach_schedule", job_id=JOB, schedule_id=SCHEDULE)
+def _leave_targets(batch: Batch, existing: JobRows, job: JobDefinition) -> None:
+    for target in observe_targets(existing):
+        if target not in job.targets:
+            batch.doing(f"leaving the target {target}")
+            leave_target(batch, existing, target)
 
 
 def _add_targets(batch: Batch, job: JobDefinition, targets: list[str]) -> None:
-    """Last, since this is what hands the job to Agent."""
+    """Once the job is whole, since this is what hands it to Agent."""
     for target in targets:
         batch.doing(f"the target {target}")
         batch.call("sp_add_jobserver", job_id=JOB, server_name=target)

@@ -32,13 +32,13 @@ class Connection:
 
     def _log_in(self):
         instance = self._instance
-        request = read_login(self._stream, self._tls_context, instance.major_version)
+        request = read_login(self._stream, self._tls_context, instance.major_version, instance.forces_strict_encryption)
         self._journal.record_login(request)
         reply = tokens.Reply(instance.name)
         login, database = instance.find_login(request.user), instance.find_database(request.database or "master")
         authenticated = login and login.password == request.password
         if authenticated and database:
-            self._session = Session(instance, login, database.name, self._stream.has_input)
+            self._session = Session(instance, login, database.name, self._stream.has_input, request.app_name)
             reply.database_changed(database.name, "master")
             reply.login_accepted(instance.major_version, request.packet_size)
         else:

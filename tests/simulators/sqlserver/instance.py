@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from tzlocal.windows_tz import tz_win
 
-from .logins import Login
+from .logins import AGENT_XPS, SERVER_ROLES, Login
 from .msdb import PROCEDURES, Msdb
 from .surroundings import Surroundings
 from .tsql import system_procedures
@@ -41,6 +41,7 @@ class PlannedFailure:
 
 class Instance:
     name = "SQLSIM"
+    step_app_name = "SQLAgent - TSQL JobStep (Job {} : Step {})"
 
     def __init__(self, hosting, major_version, timezone, case_sensitive, log_text):
         if hosting not in HOSTINGS:
@@ -55,6 +56,7 @@ class Instance:
         self.clock_offset = timedelta()
         self.collation = Collation(case_sensitive)
         self.log_text = log_text
+        self.forces_strict_encryption = False
         self.locks = Locks()
         self.session_ids = itertools.cycle(range(51, 32768))
         self.compile = functools.lru_cache(maxsize=128)(self._compile)
@@ -118,7 +120,8 @@ class Instance:
         return (login := self.find_login(name)) and login.sid
 
     def name_of(self, sid):
-        return (login := self.login_with_sid(sid)) and login.name
+        role = next((name for name in SERVER_ROLES if name.encode() == sid), None)
+        return role or ((login := self.login_with_sid(sid)) and login.name)
 
     def add_database(self, name, users=()):
         if not self.find_database(name):
@@ -144,6 +147,8 @@ class Instance:
         database, schema, name = self._qualify(parts, current_database)
         if database == "msdb" and schema in ("", "dbo") and name in self._relations:
             return self._relations[name]
+        if (database, schema, self.hosting) == ("msdb", "dbo", "rds") and name in self.surroundings.rds_functions:
+            return self.surroundings.rds_functions[name]
         if schema == "sys" and name in self._system_views:
             return self._system_views[name]
         has_catalog = database == self.collation.key("SSISDB") and self.find_database("SSISDB")
@@ -159,6 +164,16 @@ class Instance:
         if database == "msdb" and schema in ("", "dbo") and name in self._msdb_procedures:
             return database, self._msdb_procedures[name]
         raise SqlError(2812, f"Could not find stored procedure '{'.'.join(parts)}'.")
+
+    def may_execute(self, login, name, current_database):
+        """None for an object that is not there."""
+        parts = tuple(name.split("."))
+        if parts[-1] in AGENT_XPS and parts[-2:-1] == ("sys",):
+            return int(login.acts_as(parts[-1]))
+        try:
+            return int(login.acts_as(self.find_procedure(parts, current_database)[1].granted_to))
+        except SqlError:
+            return None
 
     def plan_failure(self, procedure, error, calls_to_skip):
         if procedure not in self._msdb_procedures and procedure not in self._system_procedures:

@@ -6,11 +6,14 @@ from .tsql.errors import SqlError
 
 USER_ROLE, READER_ROLE, OPERATOR_ROLE = "SQLAgentUserRole", "SQLAgentReaderRole", "SQLAgentOperatorRole"
 DATA_READER = "db_datareader"
+ENUM_JOBS, IS_STARTING, NOTIFY = AGENT_XPS = ("xp_sqlagent_enum_jobs", "xp_sqlagent_is_starting", "xp_sqlagent_notify")
+"""Given like a role, as the right to execute it. Only Managed Instance asks for these."""
 # Each role that a login can be given, with the roles that it includes.
 GRANTABLE_ROLES = {
     "sysadmin": (),
     DATA_READER: (),
     "VIEW SERVER STATE": (),
+    **dict.fromkeys(AGENT_XPS, ()),
     USER_ROLE: (),
     READER_ROLE: (USER_ROLE,),
     OPERATOR_ROLE: (USER_ROLE, READER_ROLE),
@@ -40,6 +43,11 @@ class Login:
 
     def acts_as(self, role):
         return self.is_sysadmin or role in self.roles
+
+    def require_xp(self, name):
+        if not self.acts_as(name):
+            target = f"the object '{name}', database 'mssqlsystemresource', schema 'sys'"
+            raise SqlError(229, f"The EXECUTE permission was denied on {target}.", severity=14, state=5)
 
     def require(self, permission, object_name, role):
         if not (self.acts_as(role) or (permission == "SELECT" and DATA_READER in self.roles)):

@@ -21,6 +21,8 @@ from .msdb.step_runner import StepRunner
 from .tsql.errors import Reach, SqlError, deadlock
 from .tsql.transaction import MSDB_LOCK
 
+CHANGING = tuple(f"sp_{verb}_" for verb in ("add", "update", "delete", "attach", "detach", "grant", "revoke"))
+
 
 class SqlServerSimulator:
     """Listens on a free port of 127.0.0.1 inside a `with` block.
@@ -130,9 +132,23 @@ class SqlServerSimulator:
             time.sleep(0.001)
         raise TimeoutError("Jobs are still running")
 
-    def set_replica(self, database, *, primary):
-        """Puts the database into this server's one availability group."""
-        self._instance.surroundings.set_replica(database, primary)
+    def set_replica(self, database, *, primary, writable=True):
+        """Puts the database into this server's one group. A forwarder or geo-secondary is a primary, not writable."""
+        self._instance.surroundings.set_replica(database, primary, writable)
+
+    def copy_jobs_to_standby(self):
+        """As RDS's rds_set_system_database_sync_objects."""
+        self._instance.surroundings.copy_jobs_to_standby()
+
+    def force_strict_encryption(self):
+        self._instance.forces_strict_encryption = True
+
+    def lost_by_agent(self):
+        """What msdb still holds, and Agent was told is gone."""
+        with self._msdb() as msdb:
+            held = {("job", row["job_id"]) for row in msdb.sysjobservers.find(server_id=0)}
+            held |= {("schedule", row["schedule_id"], row["job_id"]) for row in msdb.sysjobschedules.find()}
+            return msdb.service.forgotten & (held | {("alert", row["id"]) for row in msdb.sysalerts.find()})
 
     def add_listener(self, name, address, contained=False):
         self._instance.surroundings.add_listener(name, address, contained)
@@ -219,6 +235,20 @@ class SqlServerSimulator:
 
         with self.before_each_call(count):
             yield lambda: calls
+
+    @contextlib.contextmanager
+    def failing_procedure(self, refused):
+        """Fails every call of it. Yields a list of the procedures called that change something."""
+        called = []
+
+        def note(procedure):
+            if procedure.startswith(CHANGING):
+                called.append(procedure)
+            if procedure == refused:
+                raise SqlError(50000, "The call was made to fail.", reach=Reach.NOTHING)
+
+        with self.before_each_call(note):
+            yield called
 
     @contextlib.contextmanager
     def before_each_call(self, action):

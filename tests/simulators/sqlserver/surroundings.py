@@ -17,6 +17,7 @@ SSIS_VIEWS = {
     "environment_references": """reference_id bigint, project_id bigint, environment_folder_name sysname NULL,
         environment_name sysname""",
 }
+RDS_COPIES = "rds_fn_get_system_database_sync_objects()"
 
 
 class Surroundings:
@@ -26,14 +27,16 @@ class Surroundings:
             return {table.name: Relation(table.name, table.columns, table, granted_to) for table in tables}
 
         self.system_views, self.ssis_views = views(SYSTEM_VIEWS, "public"), views(SSIS_VIEWS, None)
+        self.rds_functions = views({RDS_COPIES: "object_class sysname"}, "public")
         self.databases = self._table("databases")
 
     @property
     def has_groups(self):
         return bool(self._table("availability_groups").find())
 
-    def set_replica(self, database, primary):
-        self.databases.update(self.databases.first(name=database), replica_id=_new_id(), is_primary=primary)
+    def set_replica(self, database, primary, writable):
+        row = self.databases.first(name=database)
+        self.databases.update(row, replica_id=_new_id(), is_primary=primary, is_writable=primary and writable)
         if not self.has_groups:
             self._table("availability_groups").insert(group_id=_new_id(), name="AG", is_contained=False)
 
@@ -47,6 +50,13 @@ class Surroundings:
     def is_primary_replica(self, login, database):
         row = self.databases.first(name=database)
         return row.get("is_primary") if row and login.acts_as(VIEW_SERVER_STATE) else None
+
+    def updateability(self, database):
+        row = self.databases.first(name=database)
+        return row and ("READ_WRITE" if row.get("is_writable", True) else "READ_ONLY")
+
+    def copy_jobs_to_standby(self):
+        self.rds_functions[RDS_COPIES].table.insert(object_class="SQLAgentJob")
 
     def set_ssis_reference(self, reference_id, folder, project, environment, environment_folder):
         folders, projects, references = (self._table(name) for name in SSIS_VIEWS)

@@ -22,13 +22,15 @@ class LoginRequest(NamedTuple):
     encrypted: bool
 
 
-def read_login(stream, tls_context, major_version):
+def read_login(stream, tls_context, major_version, only_strict=False):
     """Takes a new connection up to its login request, which the caller must answer."""
     tls = TlsTransport(stream.socket, tls_context)
     strict = stream.socket.recv(1, socket.MSG_PEEK) == TLS_HANDSHAKE_RECORD
     if strict:
         tls.shake_hands_directly()
         stream.transport = tls
+    elif only_strict:
+        raise ConnectionResetError("The server takes strict encryption only")
 
     wish = _prelogin_options(_expect(stream, PacketType.PRELOGIN))[ENCRYPTION_OPTION][0]
     encryption = wish if wish in (ENCRYPT_LOGIN_ONLY, ENCRYPT_NOTHING) else ENCRYPT_ALL

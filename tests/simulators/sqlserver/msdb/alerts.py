@@ -36,6 +36,7 @@ def sp_update_alert(session, msdb, args):
         args.job_id = alert["job_id"]
     settings = _verified(session, msdb, args, args.new_name, alert)
     msdb.sysalerts.update(alert, name=args.new_name or args.name, **settings)
+    msdb.service.read_again("alert", alert["id"])
 
 
 @agent_procedure("@name sysname", granted_to=None)
@@ -43,6 +44,7 @@ def sp_delete_alert(session, msdb, args):
     alert = common.require_row(msdb.sysalerts, "@name", name=common.trimmed(args.name))
     msdb.sysnotifications.delete(msdb.sysnotifications.find(alert_id=alert["id"]))
     msdb.sysalerts.delete([alert])
+    msdb.service.forget("alert", alert["id"])
 
 
 @agent_procedure(f"{NOTIFICATION}, @notification_method tinyint", granted_to=None)
@@ -52,6 +54,13 @@ def sp_add_notification(session, msdb, args):
     if msdb.sysnotifications.find(**pair):
         raise refusal(14261, "Notification", f"{args.alert_name} / {args.operator_name}")
     msdb.sysnotifications.insert(**pair, notification_method=args.notification_method)
+
+
+@agent_procedure(f"{NOTIFICATION}, @notification_method tinyint", granted_to=None)
+def sp_update_notification(session, msdb, args):
+    common.check_range("@notification_method", args.notification_method, 1, 7)
+    row = common.require_row(msdb.sysnotifications, "Notification", **_pair(msdb, args))
+    msdb.sysnotifications.update(row, notification_method=args.notification_method)
 
 
 @agent_procedure(NOTIFICATION, granted_to=None)

@@ -6,7 +6,7 @@ A check on NULL passes, as `IF @x <> 1` does in T-SQL; the NULL then fails at th
 import functools
 import uuid
 
-from ..logins import OPERATOR_ROLE, USER_ROLE
+from ..logins import IS_STARTING, NOTIFY, OPERATOR_ROLE, USER_ROLE
 from ..tsql.errors import Reach, SqlError
 from ..tsql.procedures import procedure
 from .refusals import refusal
@@ -29,6 +29,7 @@ def agent_procedure(signature, granted_to=USER_ROLE, writes=True):
             msdb = session.instance.msdb
             if writes:
                 session.transaction.require_writable()
+                require_xps(session, IS_STARTING, NOTIFY)
             session.transaction.lock_msdb()
             earlier_changes = len(msdb.undo_log)
             try:
@@ -41,6 +42,11 @@ def agent_procedure(signature, granted_to=USER_ROLE, writes=True):
         return procedure(signature, granted_to)(run)
 
     return declare
+
+
+def require_xps(session, *names):
+    for name in names if session.instance.is_managed_instance else ():
+        session.login.require_xp(name)
 
 
 def optional(signature):

@@ -5,7 +5,7 @@ Options that turn codes into prose (@suffix, @include_description) are left out,
 
 from datetime import datetime
 
-from ..logins import OPERATOR_ROLE
+from ..logins import ENUM_JOBS, OPERATOR_ROLE
 from . import categories, common, targets
 from .catalog import COLUMNS, TIMING, VERSIONING
 from .common import JOB, agent_procedure
@@ -129,6 +129,7 @@ def sp_help_jobs_in_schedule(session, msdb, args):
 @agent_procedure("@execution_status int = NULL", writes=False)
 def sp_help_job(session, msdb, args):
     """Only the form that lists jobs."""
+    common.require_xps(session, ENUM_JOBS)
     common.check_choice("@execution_status", args.execution_status, (0, 1, 2, 3, 4, 5, 7))
     jobs = msdb.sysjobs_view.read(session)
     if args.execution_status == NOT_IDLE:
@@ -164,6 +165,8 @@ def _job_summary(session, msdb, job):
         "has_target": len(target_ids),
         "type": categories.MULTI_SERVER if any(target_ids) else categories.LOCAL if target_ids else 0,
     }
+    if schedule_ids := msdb.service.cached_schedules(job):
+        summary["next_run_schedule_id"] = schedule_ids[0]
     for channel in CHANNELS:
         operator = msdb.sysoperators.first(id=job[f"notify_{channel}_operator_id"])
         summary[f"notify_{channel}_operator"] = operator["name"] if operator else UNKNOWN

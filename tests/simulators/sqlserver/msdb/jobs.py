@@ -81,6 +81,8 @@ def sp_update_job(session, msdb, args):
         for step in msdb.sysjobsteps.find(job_id=job["job_id"]):
             msdb.sysjobsteps.update(step, database_user_name=None)
     msdb.sysjobs.update(job, **settings, **msdb.next_version(job))
+    if given - {"description", "category_name"}:
+        msdb.service.read_again("job", job["job_id"])
     if not msdb.service.is_running and common.LOCAL_SERVER_ID in common.target_ids(msdb, job):
         session.report(notice(22022, common.AGENT_STOPPED))
 
@@ -96,11 +98,15 @@ def sp_delete_job(session, msdb, args):
     common.require_owner(session, job)
     links = msdb.sysjobschedules.find(job_id=job["job_id"])
     for alert in msdb.sysalerts.find(job_id=job["job_id"]):
+        if not session.login.is_sysadmin:
+            session.report(refusal(15003, "sysadmin"))  # From sp_update_alert. The procedure carries on.
+            continue
         msdb.sysalerts.update(alert, job_id=NO_JOB)
     if args.delete_history:
         msdb.sysjobhistory.delete(msdb.sysjobhistory.find(job_id=job["job_id"]))
     for table in (msdb.sysjobactivity, msdb.sysjobschedules, msdb.sysjobservers, msdb.sysjobsteps, msdb.sysjobs):
         table.delete(table.find(job_id=job["job_id"]))
+    msdb.service.forget("job", job["job_id"])
     for link in links if args.delete_unused_schedule else ():
         if not msdb.sysjobschedules.find(schedule_id=link["schedule_id"]):
             msdb.sysschedules.delete(msdb.sysschedules.find(schedule_id=link["schedule_id"]))

@@ -1,12 +1,13 @@
-"""Proxies and their grants. An identity with a domain counts as a Windows account; server roles are left out."""
+"""Proxies and their grants. An identity with a domain counts as a Windows account."""
 
+from ..logins import SERVER_ROLES
 from . import common
 from .common import agent_procedure
 from .refusals import notice, refusal
 
 PROXY = "@proxy_id int = NULL, @proxy_name sysname = NULL"
 SETTINGS = "@enabled tinyint = 1, @description nvarchar(512) = NULL, @credential_name sysname = NULL"
-LOGIN, MSDB_ROLE = 0, 2
+LOGIN, SERVER_ROLE, MSDB_ROLE = 0, 1, 2
 
 
 @agent_procedure(f"@proxy_name sysname, {SETTINGS}", granted_to=None)
@@ -56,10 +57,15 @@ def sp_revoke_proxy_from_subsystem(session, msdb, args):
     msdb.sysproxysubsystem.delete(grants)
 
 
-@agent_procedure(f"@login_name nvarchar(256) = NULL, @msdb_role nvarchar(256) = NULL, {PROXY}", granted_to=None)
+@agent_procedure(
+    f"""@login_name nvarchar(256) = NULL, @fixed_server_role nvarchar(256) = NULL, @msdb_role nvarchar(256) = NULL,
+    {PROXY}""",
+    granted_to=None,
+)
 def sp_grant_login_to_proxy(session, msdb, args):
-    proxy, flags = common.find_proxy(msdb, args), LOGIN if args.login_name else MSDB_ROLE
-    name = args.login_name or args.msdb_role
+    names = [args.login_name, args.fixed_server_role, args.msdb_role]
+    proxy, name = common.find_proxy(msdb, args), next(filter(None, names))
+    flags = names.index(name)
     if (sid := _sid(session, name, flags)) is None:
         raise refusal(14520, name)
     if common.is_sysadmin_sid(session, sid):
@@ -71,12 +77,21 @@ def sp_grant_login_to_proxy(session, msdb, args):
 @agent_procedure(f"@name nvarchar(256), {PROXY}", granted_to=None)
 def sp_revoke_login_from_proxy(session, msdb, args):
     grants = msdb.sysproxylogin.find(proxy_id=common.find_proxy(msdb, args)["proxy_id"])
+    login = session.instance.find_login(args.name)
+    if login and login.is_sysadmin:
+        raise notice(14395, args.name)
+    if not login and session.transaction.depth and session.options.abort_on_error:
+        # It tries EXECUTE AS LOGIN on a role's name, and swallows the error.
+        session.transaction.doomed = True
+        session.transaction.require_writable()
     if not (grants := [grant for grant in grants if grant["sid"] == _sid(session, args.name, grant["flags"])]):
         raise refusal(14523, args.name, args.proxy_name)
     msdb.sysproxylogin.delete(grants)
 
 
 def _sid(session, name, flags):
+    if flags == SERVER_ROLE:
+        return name.lower().encode() if name.lower() in SERVER_ROLES else None
     if flags == LOGIN:
         return session.instance.sid_of(name)
     return (role := session.instance.msdb.database_principals.first(name=name)) and role["sid"]

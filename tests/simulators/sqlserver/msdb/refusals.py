@@ -84,6 +84,7 @@ MESSAGES = {
     14582: "Only a sysadmin can give @output_file_name for a step.",
     14583: "Only a sysadmin can give @database_user_name for a step.",
     14600: "Proxy '{}' has not been granted the subsystem '{}'.",
+    15003: "Only members of the {} role can execute this stored procedure.",
     15010: "The database '{}' does not exist.",
     22022: "SQLServerAgent Error: {}",
     41914: "SQL Server Agent feature {} is not supported in SQL Database Managed Instance.",

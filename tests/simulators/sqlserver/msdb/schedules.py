@@ -51,6 +51,7 @@ def sp_update_schedule(session, msdb, args):
     owner = new_owner or schedule["owner_sid"]
     msdb.sysschedules.update(schedule, owner_sid=owner, **settings, **msdb.next_version(schedule))
     msdb.changed_schedules.append(schedule)
+    msdb.service.read_again("schedule", schedule["schedule_id"])
 
 
 @agent_procedure(f"{SCHEDULE}, @force_delete bit = 0, {AUTOMATIC_POST}")
@@ -86,6 +87,7 @@ def sp_detach_schedule(session, msdb, args):
     if args.delete_unused_schedule and not msdb.sysjobschedules.find(schedule_id=schedule["schedule_id"]):
         msdb.sysschedules.delete([schedule])
     common.touch_job(msdb, job)
+    msdb.service.forget("schedule", schedule["schedule_id"], job["job_id"])
 
 
 def find_schedule(session, schedule_id, name, name_parameter="@schedule_name", attached_to=None):
@@ -112,6 +114,7 @@ def _links(msdb, job, schedule):
 def _attach(msdb, job, schedule):
     if not _links(msdb, job, schedule):
         msdb.sysjobschedules.insert(job_id=job["job_id"], schedule_id=schedule["schedule_id"])
+        msdb.service.read_again("schedule", schedule["schedule_id"], job["job_id"])
 
 
 def _refuse_idle_on_managed_instance(session, args):

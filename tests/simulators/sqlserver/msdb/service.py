@@ -61,6 +61,8 @@ class Service:
         self.executions = {}
         self.run_step = None
         self.limits_history = True
+        self.forgotten = set()
+        """What Agent was told is gone. What a rollback does to its cache is unconfirmed; here, nothing."""
         self._msdb = msdb
         self._server_name = server_name
         self._session_id = None
@@ -69,6 +71,7 @@ class Service:
     def start(self):
         msdb = self._msdb
         self.stop()
+        self.forgotten.clear()
         self.is_running = True
         self._session_id = msdb.syssessions.insert(agent_start_date=msdb.now())["session_id"]
         msdb.configurations.update(self._switch, value_in_use=Variant(INT, 1))
@@ -84,7 +87,22 @@ class Service:
         msdb.configurations.update(self._switch, value_in_use=Variant(INT, 0))
         msdb.dm_exec_sessions.delete(msdb.dm_exec_sessions.find())
 
+    def forget(self, *what):
+        self.forgotten.add(what)
+
+    def read_again(self, *what):
+        self.forgotten = {each for each in self.forgotten if each[: len(what)] != what}
+
+    def cached_schedules(self, job):
+        job_id, msdb = job["job_id"], self._msdb
+        if not self.is_running or not job["enabled"] or ("job", job_id) in self.forgotten:
+            return []
+        attached = [link["schedule_id"] for link in msdb.sysjobschedules.find(job_id=job_id)]
+        known = [each for each in attached if ("schedule", each, job_id) not in self.forgotten]
+        return [each for each in known if msdb.sysschedules.first(schedule_id=each)["enabled"]]
+
     def notice_job(self, job_id):
+        self.read_again("job", job_id)
         if self.is_running and not self._activity(job_id):
             self._msdb.sysjobactivity.insert(session_id=self._session_id, job_id=job_id)
 

@@ -27,8 +27,12 @@ class StepRunner(threading.Thread):
         self.errors = None
         """A list, once the step has ended."""
         login = instance.login_with_sid(job["owner_sid"])
-        self.session = Session(instance, login, instance.require_database(step["database_name"]), is_cancelled)
-        self._text = step["command"].replace(JOB_ID_TOKEN, f"0x{uuid.UUID(job['job_id']).bytes_le.hex()}")
+        database = instance.require_database(step["database_name"])
+        job_id = f"0x{uuid.UUID(job['job_id']).bytes_le.hex().upper()}"
+        app_name = instance.step_app_name.format(job_id, step["step_id"])
+        self.session = Session(instance, login, database, is_cancelled, app_name)
+        # RDS does not support tokens.
+        self._text = step["command"] if instance.hosting == "rds" else step["command"].replace(JOB_ID_TOKEN, job_id)
         self.start()
 
     @property

@@ -20,7 +20,10 @@ def sp_add_jobserver(session, msdb, args):
 def sp_delete_jobserver(session, msdb, args):
     if args.server_name is None:
         raise refusal(14043, "@server_name")
-    _delete_target(session, msdb, common.find_job(session, args), args.server_name)
+    job = common.find_job(session, args)
+    _delete_target(session, msdb, job, args.server_name)
+    if common.LOCAL_SERVER_ID not in common.target_ids(msdb, job):
+        msdb.service.forget("job", job["job_id"])
 
 
 @agent_procedure(

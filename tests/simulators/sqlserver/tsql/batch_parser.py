@@ -319,6 +319,9 @@ class BatchParser(ExpressionParser):
         return statements.raise_error(*fixed, arguments)
 
     def _execute(self):
+        if self.accept("AS", "LOGIN", "="):
+            (login,) = self._fixed_arguments(values.SYSNAME)
+            return lambda frame: frame.session.impersonate(login(frame))
         status_variable = None
         if self.peek().kind == "variable":
             status_variable = self._scope.variable(self.take().text)

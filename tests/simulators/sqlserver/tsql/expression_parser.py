@@ -244,5 +244,7 @@ class ExpressionParser(Tokens):
 
     def _table(self):
         parts = (self.take().text,) if self.peek().kind == "variable" else self.dotted_name()
+        if self.accept("(", ")"):
+            parts = (*parts[:-1], f"{parts[-1]}()")
         alias = self.name() if self.accept("AS") or self.at_name() else None
         return syntax.TableName(parts, alias, None, False, self.accept("WITH", "(", "UPDLOCK", ",", "HOLDLOCK", ")"))

@@ -39,8 +39,25 @@ def _is_member(session, role):
     return session.login.is_member(role, session.database, session.instance.collation)
 
 
+def _has_permission(frame, name, kind, permission):
+    session = frame.session
+    if (name, kind) == (None, None):
+        known = permission == "VIEW SERVER STATE" or session.instance.major_version >= 16
+        return int(session.login.acts_as("VIEW SERVER STATE")) if known else None
+    if (kind, permission) != ("OBJECT", "EXECUTE"):
+        raise SqlError(50000, f"The simulator does not know the permission {permission} on {kind}.")
+    return session.instance.may_execute(session.login, name, session.database)
+
+
+def _database_property(session, database, name):
+    value = session.instance.surroundings.updateability(database) if name.lower() == "updateability" else None
+    return value and Variant(SYSNAME, value)
+
+
 # Name: (result type, parameter types, how many are required, implementation)
 SESSION_FUNCTIONS = {
+    "APP_NAME": (SYSNAME, (), 0, lambda session: session.app_name),
+    "DATABASEPROPERTYEX": (values.VARIANT, (SYSNAME, SYSNAME), 2, _database_property),
     "CURRENT_TIMEZONE_ID": (SqlType("nvarchar", 256), (), 0, lambda session: session.instance.windows_zone),
     "DB_ID": (
         values.SMALLINT,
@@ -162,6 +179,9 @@ def compile_call(scope, name, arguments):
     if name == "COALESCE":
         _check_count(name, arguments, 2, 254)
         return _first_present(values.common_type([argument.type for argument in arguments]), arguments)
+    if name == "HAS_PERMS_BY_NAME":
+        _check_count(name, arguments, 3, 3)
+        return Expression(INT, lambda frame: _has_permission(frame, *(each.evaluate(frame) for each in arguments)))
     if name == "DATALENGTH":
         _check_count(name, arguments, 1, 1)
         return unless_null(INT, lambda value: len(value_bytes(arguments[0].type.name, value)), *arguments)

@@ -25,10 +25,11 @@ class Options:
 
 
 class Session:
-    def __init__(self, instance, login, database, client_gave_up):
+    def __init__(self, instance, login, database, client_gave_up, app_name=""):
         self.instance = instance
         self.id = next(instance.session_ids)
         self.login = login
+        self.app_name = app_name
         self.database = database
         self.reply = None
         self.capture = None  # Takes the results during INSERT ... EXEC
@@ -98,6 +99,11 @@ class Session:
             self.notice_cancellation()
             time.sleep(0.002)
         self.sleeping_until = None
+
+    def impersonate(self, name):
+        if not (self.login.is_sysadmin and (login := self.instance.find_login(name))):
+            raise SqlError(15406, f'Cannot execute as the server principal "{name}".')
+        self.login = login
 
     def use(self, database):
         if not self._nesting:
@@ -171,10 +177,10 @@ class Session:
 
     @contextlib.contextmanager
     def _nested(self, database):
-        """SET and USE last only to the end of a procedure, and a parameterised batch is a procedure."""
+        """SET, USE and EXECUTE AS last only to the end of a procedure, and a parameterised batch is a procedure."""
         if self._nesting == MOST_NESTING:
             raise SqlError(217, "Maximum stored procedure nesting level exceeded.", reach=Reach.TRANSACTION)
-        outside = self.options, self.database
+        outside = self.options, self.database, self.login
         self.database = database
         self._nesting += 1
         try:
@@ -184,7 +190,7 @@ class Session:
             raise
         finally:
             self._nesting -= 1
-            self.options, self.database = outside
+            self.options, self.database, self.login = outside
 
     def cancel(self):
         if self.options.abort_on_error:
