@@ -17,7 +17,7 @@ from .notes import Notes
 from .overflow import job_of, whole_text
 from .text import split_description
 
-_CLOCK = "select getdate() as local_time, getutcdate() as utc_time"
+CLOCK = "select getdate() as local_time, getutcdate() as utc_time"
 _SERVERS = "select srvname from master..sysservers"
 _PART = "[dbjobs:1 part of "
 
@@ -62,7 +62,7 @@ class Snapshot(Catalog[Native]):
         tags = (part_tag(table, {"id": each}) for each in (wanted.ids if wanted else ()))
         where = conditions(layout, table, wanted, tags) if wanted else {}
         tables = (JOBS, SCHEDULES, LINKS, COMMANDS) if table is JOBS else (JOBS, SCHEDULES, LINKS)
-        rows = client.query(_CLOCK, _SERVERS, *(select(layout.of(each), where.get(each, "")) for each in tables))
+        rows = client.query(CLOCK, _SERVERS, *(select(layout.of(each), where.get(each, "")) for each in tables))
         self.proofs: dict[str, Any] = {}
         """Notes on rows that we did not write, but have decoded."""
         (clock,) = having("local_time", rows)
@@ -123,6 +123,9 @@ class Snapshot(Catalog[Native]):
         if len(rows) > 1:
             raise DbJobsError(f"{len(rows)} {table.noun}s are called '{name}'; rename all but one")
         return rows[0] if rows else None
+
+    def forget_name(self, table: Table, name: str) -> None:
+        self._named[table].pop(self.fold(name), None)
 
     def parts(self, table: Table, owner: Row) -> list[Row]:
         return self._parts.get(part_tag(table, owner), [])

@@ -18,7 +18,7 @@ from .catalog import part_tag
 from .catch_up import catch_up, note_stop
 from .define import link_settings, own_settings, schedule_name
 from .history import History, check_idle, ids_of
-from .layout import JOBS, LINKS, SCHEDULES, is_enabled
+from .layout import JOBS, LINKS, NO_LOG, SCHEDULES, is_enabled
 from .matching import match_rows
 from .notes import SWITCHED_ON, UNDECODED, Notes, digest, note, pairing
 from .observe import flags, minutes, should_be_live
@@ -96,7 +96,8 @@ class JobWriter:
                 written = {key: link.settings[key] for key in ("timeout", "properties")}
                 memo |= note(LINKS, made, written | {"server": digest(link.settings["server"])})
                 wanted += [made] if self._job.enabled and entry.get("enabled", True) else []
-        catch_up(writer, row, wanted, Notes(memo))
+        # Without a log, nothing tells whether ASE has made up for the run by itself.
+        catch_up(writer, row, [] if NO_LOG in self._job.properties.split(":") else wanted, Notes(memo))
         return row, memo
 
     def _check(self) -> None:

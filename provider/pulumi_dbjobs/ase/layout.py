@@ -20,6 +20,7 @@ RUN_NOW, TERMINATE = "run_now", "terminate"
 SERVER_KEY, RESET = "server", "reset=true"
 LAST_DAY_OF_MONTH = 32
 MAX_ARGUMENT_BYTES = 16384
+NO_LOG = "no_job_log"
 NO_COLUMN = "none"
 PLACEHOLDER = "jcmd=select 1"
 """A job is known to be created only with a command, and a comma in the real one could start another option."""
@@ -66,7 +67,7 @@ JOBS = Table(
     description_key="jdesc",
     timeout_key="default_timeout",
     flags_key="jproperties",
-    flags=("multi_task", "no_job_log", "run_as_owner", "shared"),
+    flags=("multi_task", NO_LOG, "run_as_owner", "shared"),
     patterns=_SETTINGS,
     dispensable=("owner", *_SETTINGS),
     encoded=("timeout", "properties"),

@@ -29,6 +29,7 @@ class Scratch:
         for table in (JOBS, SCHEDULES):
             if snapshot.named(table, self._name):
                 self._drop(table)
+                snapshot.forget_name(table, self._name)
 
     def try_replacing_sql(self) -> None:
         """New SQL can only follow the removal of the old, which a server that refuses to add any would lose."""

@@ -41,8 +41,8 @@ class Procedures:
             values |= {"job_id": job["id"], "sched_id": schedule["id"], "enabled": 1}
             values["server"] = self._encoding.local_server
             values["timeout"] = job["default_timeout"] if self._encoding.copies_timeout else None
-        values |= self._columns(table, options, afresh=True)
         new_id = self._storage.next_id(table)
+        values |= self._columns(table, new_id, options, afresh=True)
         self._storage.insert(table, id=new_id, **values)
         if command:
             self._storage.insert(COMMANDS, job_id=new_id, seqno=0, text=command)
@@ -55,7 +55,7 @@ class Procedures:
         if new_name := options.pop(next(key for key in TABLES if TABLES[key] == table), None):
             values["name"] = self._new_name(table, new_name)
         reset = table == SCHEDULES and options.pop("reset", None) == "true"
-        self._storage.update(table, row["id"], **values, **self._columns(table, options, afresh=reset))
+        self._storage.update(table, row["id"], **values, **self._columns(table, row["id"], options, afresh=reset))
         return 0
 
     def sp_sjobcmd(self, name, option, text=None):
@@ -77,6 +77,7 @@ class Procedures:
             raise Refusal(f"Unknown option '{option}'.")
         row = self._find(LINKS, name, all_users=action != option)
         if action == "run_now":
+            self._storage.running_sql[row["id"]] = self._storage.command(row["job_id"])
             self._storage.insert(HISTORY, sjobid=row["id"], state="R2", exit_code=0, jobstart=self._now.isoformat())
         elif action == "terminate":
             self._storage.end_runs(row["id"], "T2", 0, self._now)
@@ -116,8 +117,8 @@ class Procedures:
             raise Refusal(f"The name '{name}' is in use.")
         return name
 
-    def _columns(self, table, options, afresh):
-        values = self._timing(options, afresh) if table == SCHEDULES else {}
+    def _columns(self, table, row_id, options, afresh):
+        values = self._timing(row_id, options, afresh) if table == SCHEDULES else {}
         for key, value in options.items():
             match table, key:
                 case ("js_jobs", "jdesc") | ("js_schedules", "sdesc"):
@@ -136,7 +137,7 @@ class Procedures:
                     raise Refusal(f"Unknown option '{key}'.")
         return values
 
-    def _timing(self, options, afresh):
+    def _timing(self, row_id, options, afresh):
         given = {key: options.pop(key) for key in TIMING_KEYS if key in options}
         values = {}
         if given.get("starttime", "") > given.get("endtime", "00:00" if self._strict else "24:00"):
@@ -154,6 +155,7 @@ class Procedures:
                 values |= self._encode(key, text)
             except ValueError:
                 raise Refusal(f"'{text}' is not valid for {key}.") from None
+        self._storage.timings[row_id] = given if afresh else self._storage.timings[row_id] | given
         return values
 
     def _encode(self, key, text):

@@ -138,4 +138,8 @@ def _in_sqlite(found):
     if found[0].startswith("'"):
         return found[0]
     code = re.sub(r"sybmgmtdb\.\.(?!sysservers|sysconfigures)|master\.\.(?=sysservers|sysconfigures)", "", found[0])
-    return re.sub(r"(date\(\) as )(\w+)", r'\1"\2 [ase_datetime]"', code).replace("@@servername", "'SIMULATOR'")
+    return (
+        re.sub(r"(date\(\) as )(\w+)", r'\1"\2 [ase_datetime]"', code)
+        .replace("@@servername", "'SIMULATOR'")
+        .replace("@@version", "'16.0'")
+    )

@@ -1,13 +1,17 @@
 """The simulator as tests see it."""
 
+import re
 import secrets
 import threading
 from datetime import UTC, datetime, timedelta
 
 from ..tds.listener import Listener
-from .procedures import COMMANDS, HISTORY, JOBS, LINKS, PARAMETERS, Procedures, Refusal
+from .procedures import HISTORY, JOBS, LINKS, PARAMETERS, Procedures, Refusal
+from .scheduler import is_due
 from .session import Session, SqlError
 from .storage import USUAL, Storage
+
+_MINUTE = timedelta(minutes=1)
 
 
 class AseSimulator:
@@ -23,6 +27,9 @@ class AseSimulator:
         self.clock_offset = timedelta()
         self.endless = set()
         """The names of jobs whose runs last until something ends them."""
+        self.logs_errors = True
+        """Whether a run that meets an SQL error shows it, by its exit code or else by the error's number."""
+        self._last_look = None
         self.intercept = None
         """Stands between a client and each procedure: `intercept(procedure, arguments, run)` returns the status."""
         self.before_statement = lambda: None
@@ -42,15 +49,33 @@ class AseSimulator:
         return datetime.now(UTC).replace(tzinfo=None, microsecond=0) + self.clock_offset
 
     def finish_runs(self):
-        """A run succeeds once the clock shows a later second."""
+        """A run succeeds after a second, unless it is endless, or its SQL opens with a wait or a division by zero."""
         now, code = self.now(), self.storage.encoding.default_exit_code
         for run in self.find(HISTORY, state="R2"):
-            links = self.find(LINKS, id=run["sjobid"])
-            if run["jobstart"] < now and not any(self._is_endless(link) for link in links):
-                self.storage.end_runs(run["sjobid"], "C2", code, run["jobstart"] + timedelta(seconds=1))
+            (link,) = self.find(LINKS, id=run["sjobid"])
+            (job,) = self.find(JOBS, id=link["job_id"])
+            sql, limit = self.storage.running_sql.get(link["id"], ""), link["timeout"] or job["default_timeout"]
+            delay = re.match(r"waitfor delay '00:(\d\d):00'", sql)
+            ended = run["jobstart"] + (int(delay[1]) * _MINUTE if delay else timedelta(seconds=1))
+            ended = datetime.max if job["name"] in self.endless else ended
+            if limit and self.storage.encoding.timeout((min(now, ended) - run["jobstart"]) // _MINUTE) >= limit:
+                self.storage.end_runs(link["id"], "X2", 0, now)
+            elif ended <= now:
+                error = 3607 if sql.startswith("select 1 / 0") and self.logs_errors else 0
+                self.storage.end_runs(link["id"], "C2", 2 if error and code else code, ended, error)
 
-    def _is_endless(self, link):
-        return any(job["name"] in self.endless for job in self.find(JOBS, id=link["job_id"]))
+    def run_for_a_minute(self):
+        """Moves the clock on, and starts what falls due. Nothing else starts a job by its schedule."""
+        with self.lock:
+            self.clock_offset += _MINUTE
+            self.finish_runs()
+            minute = self.now().replace(second=0)
+            # The real clock moves too, and may have passed the turn of a minute since the last look.
+            skipped = [minute - _MINUTE] if self._last_look == minute - 2 * _MINUTE else []
+            self._last_look = minute
+            for link in self.find(LINKS, enabled=1):
+                if any(is_due(self.storage.timings[link["sched_id"]], each) for each in (minute, *skipped)):
+                    self.by_hand("sp_sjobcontrol", str(link["id"]), "run_now,all_users")
 
     def admits(self, login):
         self.passwords_in_clear += login.password_in_clear
@@ -78,8 +103,8 @@ class AseSimulator:
             return self.storage.find(table, **equal)
 
     def command(self, job_id):
-        pieces = sorted(self.find(COMMANDS, job_id=job_id), key=lambda piece: piece["seqno"])
-        return "".join(piece["text"] for piece in pieces)
+        with self.lock:
+            return self.storage.command(job_id)
 
     def live_commands(self):
         """What would run if each enabled scheduled job fired now."""

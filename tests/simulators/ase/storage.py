@@ -93,6 +93,10 @@ class Storage:
         self._tables = _tables(encoding)
         self._last_id = 0
         self.renamed = {}
+        self.running_sql = {}
+        """What the last run of each scheduled job began with."""
+        self.timings = {}
+        """Each schedule's options, by id."""
         detect = sqlite3.PARSE_DECLTYPES | sqlite3.PARSE_COLNAMES
         self.db = sqlite3.connect(":memory:", check_same_thread=False, detect_types=detect, isolation_level=None)
         self.db.executescript(
@@ -115,6 +119,10 @@ class Storage:
         rows = self.db.execute(f"select * from {table} where {_tests(prefix, equal)}", [*equal.values()])
         return [dict(zip(columns, row, strict=True)) for row in rows]
 
+    def command(self, job_id):
+        pieces = sorted(self.find("js_commands", job_id=job_id), key=lambda piece: piece["seqno"])
+        return "".join(piece["text"] for piece in pieces)
+
     def insert(self, table, **values):
         stored = self._stored(table, values)
         marks = ", ".join("?" * len(stored))
@@ -135,11 +143,11 @@ class Storage:
         self._last_id += 1
         return self._last_id
 
-    def end_runs(self, link_id, state, exit_code, now):
+    def end_runs(self, link_id, state, exit_code, now, error=0):
         self.db.execute(
-            "update js_history set jsh_state = ?, jsh_exit_code = ?, jsh_jobend = ?"
+            "update js_history set jsh_state = ?, jsh_exit_code = ?, jsh_jobend = ?, jsh_atat_error = ?"
             " where jsh_sjobid = ? and jsh_jobend is null",
-            (state, exit_code, now.isoformat(), link_id),
+            (state, exit_code, now.isoformat(), error, link_id),
         )
 
     def rename_column(self, old, new):

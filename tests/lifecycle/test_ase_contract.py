@@ -14,7 +14,7 @@ from pulumi_dbjobs.core.mark import Hold
 from pulumi_dbjobs.core.state import State
 from tests.simulators.ase.procedures import LINKS, SCHEDULES
 from tests.support.ase_backend import DAILY
-from tests.support.ase_faults import BOTH_SERVERS, fail_at
+from tests.support.ase_faults import BOTH_SERVERS, fail_at, up_until_killed
 
 pytestmark = pytest.mark.parametrize("backend", ["ase", "ase-other-encoding"], indirect=True)
 
@@ -116,3 +116,13 @@ def test_commands_read_only_the_runs_that_they_show(quick, backend, monkeypatch)
         output = quick.dbjobs(*command.split())
         assert 0 < len(runs) <= most
     assert "1 run shown" in output
+
+
+def test_a_scratch_job_that_a_kill_left_is_cleared_away_once(quick, backend, client):
+    quick.declare({"load": {}}).up()
+    assert not up_until_killed(quick.declare({"load": {"sql": "select 2"}}), 1)
+    assert len(backend.server.find("js_jobs")) == 2
+    found = look(client, deployed(quick))
+    for _ in range(2):
+        JOB.decode(client, found)
+    assert len(backend.server.find("js_jobs")) == 1
