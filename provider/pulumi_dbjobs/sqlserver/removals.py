@@ -6,7 +6,7 @@ from .batch import Batch, Variable
 from .catalog import JobRows
 
 
-def detach(batch: Batch, job_id: Variable, schedule_id: int, *, delete: bool = False) -> None:
+def detach(batch: Batch, job_id: str | Variable, schedule_id: int, *, delete: bool = False) -> None:
     _remind_of_schedule(batch, schedule_id)
     batch.call("sp_detach_schedule", job_id=job_id, schedule_id=schedule_id, delete_unused_schedule=delete)
 

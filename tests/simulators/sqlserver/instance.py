@@ -110,6 +110,9 @@ class Instance:
         sid = self.sid_of(name) or (uuid.uuid4().bytes if self._logins else b"\x01")
         self._logins[self.collation.key(name)] = Login(name, password, sid, roles, proxies)
 
+    def drop_login(self, name):
+        del self._logins[self.collation.key(name)]
+
     def find_login(self, name):
         return self._logins.get(self.collation.key(name))
 

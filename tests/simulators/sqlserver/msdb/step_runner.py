@@ -47,8 +47,9 @@ class StepRunner(threading.Thread):
             if token := re.search(r"\$\(.{0,20}", self._text):
                 reply.texts.append(f"Unable to start execution of the step: unknown token at {token[0]}")
             else:
-                session.instance.log_text(self._text, "")
-                session.run_batch(self._text)
+                for batch in re.split(r"(?im)^GO\s*$", self._text):
+                    session.instance.log_text(batch, "")
+                    session.run_batch(batch)
         except (BatchAborted, Cancelled):
             pass
         except Exception as error:

@@ -92,6 +92,11 @@ class BatchParser(ExpressionParser):
             return partial(CURSOR_ACTIONS[word], self._cursor_name())
         if self.peek(1).keyword == "CREDENTIAL" and (verb := self.accept_any("CREATE", "ALTER", "DROP")):
             return self._credential(verb)
+        if self.accept("CREATE", "LOGIN"):
+            name, _ = self.name(), self.expect("WITH", "PASSWORD", "=")
+            return partial(credentials.change_login, name, self.constant().value)
+        if self.accept("DROP", "LOGIN"):
+            return partial(credentials.change_login, self.name(), None)
         parsers = {
             "BEGIN": self._begin,
             "COMMIT": self._commit,

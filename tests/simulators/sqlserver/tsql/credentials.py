@@ -1,4 +1,4 @@
-"""CREATE, ALTER and DROP CREDENTIAL."""
+"""CREATE, ALTER and DROP CREDENTIAL; CREATE and DROP LOGIN."""
 
 from .errors import SqlError
 
@@ -22,3 +22,16 @@ def change(verb, name, identity, secret, frame):
         msdb.credentials.update(row, **settings)
     else:
         msdb.credentials.delete([row])
+
+
+def change_login(name, password, frame):
+    """Drops it if there is no password."""
+    instance = frame.session.instance
+    if not frame.session.login.is_sysadmin:
+        raise SqlError(15247, "User does not have permission to perform this action.")
+    if password is not None:
+        instance.add_login(name, password, ())
+    elif instance.msdb.sysjobs.find(owner_sid=instance.sid_of(name)):
+        raise SqlError(15170, "This login is the owner of a job.")
+    else:
+        instance.drop_login(name)
