@@ -3,6 +3,8 @@ import re
 import pytest
 
 from pulumi_dbjobs.importing.passwords import passwords_in_arguments, passwords_in_calls, split_passwords
+from tests.secrets_in_commands.commands import moved_by_import, read, score
+from tests.support.files import CHECKOUT
 
 
 @pytest.mark.parametrize(
@@ -38,6 +40,10 @@ from pulumi_dbjobs.importing.passwords import passwords_in_arguments, passwords_
         "store_api_key('<k>'); -- it's a kind of key",
         "connect_to('north', p_pass => trim('<x>'));",
         "get_token('a,b', ','); check_password_expiry('HR');",
+        "SELECT post(jsonb_build_object('x-cron-secret', '<sunshine>', 'Authorization', 'Bearer <moonlight>'))",
+        "SELECT 1; SELECT push(1, secret => '<sunshine>'); EXEC push @a = 1, @token = '<moonlight>'",
+        "ALTER ROLE a PASSWORD '<$1x>'; ALTER LOGIN b WITH PASSWORD = '<$ecret>'",
+        "UPDATE a SET token=NULL, secret = 'expired', password=old_password, api_key = '' WHERE pwd = ''",
         "SELECT 1",
     ],
 )
@@ -70,3 +76,14 @@ def test_passwords_are_found_among_arguments(command, marked):
         split_passwords(value, "<{}>".format, str, found=each) for value, each in zip(values, found, strict=True)
     ]
     assert spelled == marked
+
+
+@pytest.mark.parametrize("name", ["tuning", "held_out"])
+def test_the_made_up_commands_fare_no_worse_than_the_manual_says(name):
+    commands = read(name)
+    total, missed, false_hits = score(commands, [moved_by_import(each.text) for each in commands])
+    manual = (CHECKOUT / "docs/adopting.md").read_text(encoding="utf-8")
+    (row,) = [line for line in manual.splitlines() if f"| {len(commands)} commands, {total} secrets" in line]
+    most_missed, most_false = map(int, re.search(r"(\d+) / (\d+)", row).groups())
+    assert len(missed) <= most_missed, missed
+    assert len(false_hits) <= most_false, false_hits

@@ -26,7 +26,7 @@ def mask_echo(message: str, secrets: Iterable[str]) -> str:
     if not (spellings := _spellings(tuple(secrets))):
         return message
     folded, known = _folded(message), _pieces_of(spellings)
-    pieces = _merged((at, at + _SHORTEST_PIECE) for at, piece in enumerate(_pieces(folded)) if piece in known)
+    pieces = merged((at, at + _SHORTEST_PIECE) for at, piece in enumerate(_pieces(folded)) if piece in known)
     echoes = [span for span in pieces if not _ORDINARY_WORD.fullmatch(folded, *span)]
     return _hidden(message, [*echoes, *_occurrences(folded, spellings)])
 
@@ -69,7 +69,7 @@ def _occurrences(text: str, spellings: Iterable[str]) -> Iterator[Span]:
             yield at, at + len(spelling)
 
 
-def _merged(spans: Iterable[Span]) -> list[Span]:
+def merged(spans: Iterable[Span]) -> list[Span]:
     merged: list[Span] = []
     for start, end in sorted(spans):
         if merged and start < merged[-1][1]:
@@ -81,7 +81,7 @@ def _merged(spans: Iterable[Span]) -> list[Span]:
 
 def _hidden(text: str, spans: Iterable[Span]) -> str:
     parts, position = [], 0
-    for start, end in _merged(spans):
+    for start, end in merged(spans):
         parts += [text[position:start], MASK]
         position = end
     return "".join([*parts, text[position:]])

@@ -1,43 +1,23 @@
-"""Finds what looks like a password in a command or its arguments."""
+"""Finds the passwords, keys and tokens in a command or its arguments, and wherever else they stand."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-_WORD = r"(?:passw(?:or)?d|pwd|secret|api[_-]?key|token)"
-_NAMED = rf"(?:{_WORD}|passphrase|(?<![a-z])(?:pass|pw)(?![a-z]))"
-_SSIS_VALUE = r""";(?:"\\"(?P<quoted>[^\n]+?)\\""|(?P<found>[^\s"]+))"""
-_GIVEN = r"(?:\s+n?(?:var)?(?:char|text)2?\s*(?:\(\w+\))?)?\s*(?::=|=>|=|\s)\s*"
-_ARGUMENT = r"""(?:"(?P<quoted>[^"\n]+)"|(?P<found>[^\s"'$@-][^\s"']*))"""
-_PATTERNS = [
-    # PASSWORD = N'x', @password varchar(50) = 'x', p_secret => 'x'; with quotes doubled inside a string, too
-    rf"{_WORD}{_GIVEN}N?''(?P<found>[^']+)''",
-    rf"{_WORD}{_GIVEN}N?'(?P<found>(?:[^'\n]|'')+)'",
-    rf"""{_WORD}\s*(?::=|=>|=|:|\s)\s*"(?P<found>[^"\n]+)\"""",
-    # PowerShell, dtexec, and an SSIS parameter as SSMS writes it
-    rf"(?:\s-{_WORD}|\s/decrypt|\bConvertTo-SecureString(?:\s+-String)?)\s+{_ARGUMENT}",
-    r"\bConvertTo-SecureString(?:\s+-String)?\s+'(?P<found>[^'\n]+)'",
-    # A parameter with a type in brackets is a number or a switch.
-    rf"""(?:{_NAMED}[^"\n(;]*\\""|/(?:Par|Set)\w*\s+[^\s;]*{_NAMED}[^\s(;]*){_SSIS_VALUE}""",
-    r"\bopenrowset\s*\([^)]*';\s*N?'[^']*';\s*N?'(?P<found>(?:[^'\n]|'')+)'",
-    # Connection strings and URLs
-    rf"{_WORD}=\{{(?P<found>[^}}\n]+)\}}",
-    rf"""(?<=;)\s*{_WORD}\s*=\s*(?!N'|[@{{])(?P<found>[^\s;'"][^;'"\n]*)""",
-    rf"""{_WORD}=(?!N'|[@:{{]|\$[({{\d]|%\w+%)(?P<found>[^\s;'"]+)""",
-    r"://[^\s:/@]+:(?P<found>[^\s/@]+)@",
-    r"""\bidentified\s+by\s+(?:"(?P<quoted>[^"\n]+)"|(?P<found>[\w$#]+))""",
-    # sqlcmd, bcp and isql; sqlplus and rman
-    r"""\b(?:sqlcmd|osql|isql|bcp)\b[^\n]*?\s(?-i:[-/]P)(?!assword)\s*(?:"(?P<quoted>[^"\n]+)"|(?P<found>[^\s"']+))""",
-    r"""\b(?:sqlplus|expdp|impdp|connect|target)\s+(?:-\w+\s+|target\s+)*\w+/(?:"(?P<quoted>[^"\n]+)"|(?P<found>[^\s@;]+))""",
-]
+from ..core.masking import Span, merged
+from .secret_names import is_password_name, is_value, named_secrets
+from .secret_places import placed_secrets
+from .secret_shapes import shaped_secrets
+
 _SHORTEST_TO_SEARCH, _SHORTEST_WITHIN_WORDS = 4, 8
 _ORDINARY = re.compile(r"[A-Z]?[a-z_]{1,11}|[A-Z_]{1,11}|[0-9]{1,11}")
-_COMPILED = [re.compile(pattern, re.IGNORECASE) for pattern in _PATTERNS]
-_NAME = re.compile(_NAMED, re.IGNORECASE)
 _OPTION = re.compile(r"--?[\w-]+[=:]?|/\w+[=:]?|\w+[=:]")
 _LOGIN = re.compile(r"(?:\w+=)?[\w$#]+/([^\s/@]+)@\S+")
-_SETS_PASSWORD = re.compile(rf'(?:passw(?:or)?d|pwd|(?:set|put|store|save)_?\w*{_WORD})"?$', re.IGNORECASE)
+_SETS_PASSWORD = re.compile(
+    r'(?:passw(?:or)?d|pwd|(?:set|put|store|save)\w*(?:secret|api_?key|token))"?$', re.IGNORECASE
+)
+_READS = re.compile(r"\b(?:get|read|fetch|notify)[^.]*$", re.IGNORECASE)
 _WHOSE = re.compile("user|login|name|schema|account|owner", re.IGNORECASE)
 _IDENTIFIER = r'(?:"[^"\n]+"|[\w$#]+)'
 _SQL_TOKEN = re.compile(
@@ -46,7 +26,6 @@ _SQL_TOKEN = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 
-Span = tuple[int, int]
 PasswordPositions = Callable[[str], Collection[int]]
 """Takes a procedure's name as it is called, and gives the positions, from 1, at which it takes a password."""
 
@@ -87,10 +66,9 @@ def split_passwords(
         if len(password) >= _SHORTEST_TO_SEARCH and password in command:
             spans += [match.span() for match in re.finditer(_elsewhere(password), command)]
     pieces, position = [], 0
-    for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
-        if start >= position:
-            pieces += [literal(command[position:start]), reference(command[start:end])]
-            position = end
+    for start, end in merged(spans):
+        pieces += [literal(command[position:start]), reference(command[start:end])]
+        position = end
     return "".join([*pieces, literal(command[position:])])
 
 
@@ -112,10 +90,6 @@ def _elsewhere(password: str) -> str:
     if _ORDINARY.fullmatch(password):
         return rf"(?:^|(?<=')){password}(?='|\Z)"
     return re.escape(password) if len(password) >= _SHORTEST_WITHIN_WORDS else _as_word(password)
-
-
-def is_password_name(name: str) -> bool:
-    return bool(_NAME.search(name))
 
 
 def passwords_in_arguments(
@@ -146,7 +120,8 @@ def passwords_in_calls(sql: str, positions_of: PasswordPositions | None = None) 
     return {
         text
         for (procedure, name, position), text in _passed_strings(sql)
-        if text and _takes_password(procedure, name, position, positions_of(procedure) if positions_of else ())
+        if is_value(text)
+        and _takes_password(procedure, name, position, positions_of(procedure) if positions_of else ())
     }
 
 
@@ -154,7 +129,8 @@ def _takes_password(procedure: str, name: str | None, position: int, positions: 
     if position in positions or is_password_name(name or ""):
         return True
     # Where its parameters do not tell, any value for the likes of `set_password` may be the one.
-    return not positions and bool(_SETS_PASSWORD.search(procedure)) and not _WHOSE.search(name or "")
+    sets_one = _SETS_PASSWORD.search(procedure) and not _READS.search(procedure)
+    return not positions and bool(sets_one) and not _WHOSE.search(name or "")
 
 
 def _passed_strings(sql: str) -> Iterator[tuple[_Parameter, str]]:
@@ -178,5 +154,4 @@ def _passed_strings(sql: str) -> Iterator[tuple[_Parameter, str]]:
 
 @cache
 def _spans(text: str) -> tuple[Span, ...]:
-    matches = (match for pattern in _COMPILED for match in pattern.finditer(text))
-    return tuple(match.span("found" if match["found"] else "quoted") for match in matches)
+    return tuple(merged([*named_secrets(text), *placed_secrets(text), *shaped_secrets(text)]))

@@ -72,8 +72,9 @@ class Writer:
             if key not in SECRET_KEYS or not isinstance(item, str):
                 spelled[key] = self._spell(item, file, written, crlf=crlf)
                 continue
-            text = item.replace("\r\n", "\n") if crlf else item
-            text = self._with_secrets(text, _found_in(item), file, written)
+            # The secrets first: a private key has line breaks of its own, and goes back in as it is.
+            text = self._with_secrets(item, _found_in(item), file, written)
+            text = text.replace("\r\n", "\n") if crlf else text
             is_long = text.count("\n") >= LONG_LINES or len(text) > LONG_CHARACTERS
             if is_long and "\r" not in text and not text.startswith("\ufeff"):
                 step = f".{slug(value['name'])}" if "name" in value and "adopt" not in value else ""

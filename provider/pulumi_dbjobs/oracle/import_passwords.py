@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
-from ..importing.passwords import is_password_name, passwords_in_arguments, passwords_in_calls, with_passwords
+from ..importing.passwords import passwords_in_arguments, passwords_in_calls, with_passwords
+from ..importing.secret_names import is_password_name
 from .client import MANY_ROWS, Client
 
 _PARAMETERS = (

@@ -1,0 +1,1 @@
+"""Made-up commands with their secrets labelled, and how a detector does on them."""
