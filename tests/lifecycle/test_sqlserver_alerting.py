@@ -137,6 +137,14 @@ def test_a_disable_after_our_read_stays(estate, kind):
     assert table(estate, rows)[0]["enabled"] == 0
 
 
+def test_a_job_that_is_created_again_gets_its_alert_back(estate):
+    declare(estate).up()
+    estate.backend.drop("load")
+    estate.refresh()
+    assert estate.up() == {"load": "create", "fatal": "update"}
+    assert table(estate, "sysalerts")[0]["job_id"] == estate.backend.row("load")["job_id"]
+
+
 def test_what_another_job_uses_stays(estate):
     declare(estate).up()
     estate.backend.call("sp_add_job", "theirs", notify_level_email=2, notify_email_operator_name="DBA's")
