@@ -96,6 +96,11 @@ class Client:
             with self._reporting(block), self._connection.cursor() as cursor:
                 cursor.execute(*block.render())
 
+    def call(self, procedure: str, /, **arguments: Any) -> None:
+        block = Block()
+        block.call(procedure, **arguments)
+        self.run(block)
+
     def flags(self, wanted: Sequence[tuple[str, str]]) -> list[bool]:
         """Attributes that no view shows, each by its object's name and its own."""
         parts = (wanted[start : start + _MOST_FLAGS] for start in range(0, len(wanted), _MOST_FLAGS))

@@ -296,10 +296,8 @@ class JobKind(SchedulerKind[JobDefinition]):
             traces.drop_trace(client, name, held_by=last.tracked.token)
 
     def _drop(self, client: Client, job: Found[Record]) -> None:
-        block = Block()
         # A run in progress finishes first.
-        block.call("DROP_JOB", job_name=job.ids[0], defer=True)
-        client.run(block)
+        client.call("DROP_JOB", job_name=job.ids[0], defer=True)
 
     def _drop_note(self, client: Client, last: Expected[JobDefinition]) -> None:
         if last.definition.style == "lightweight":

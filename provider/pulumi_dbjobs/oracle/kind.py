@@ -206,10 +206,9 @@ class SchedulerKind(Kind[DefinitionT, Record]):
         """Never with `force`, which disables whatever uses the object."""
         if users := self._users(client, existing):
             return f"it is still used by {', '.join(users)}"
-        block, (procedure, parameter) = Block(), self.drop
-        block.call(procedure, **{parameter: existing.ids[0]})
+        procedure, parameter = self.drop
         try:
-            client.run(block)
+            client.call(procedure, **{parameter: existing.ids[0]})
         except OracleError as error:
             if error.code != "ORA-27479":
                 raise

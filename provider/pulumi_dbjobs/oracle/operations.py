@@ -72,7 +72,7 @@ class SchedulerOperations(Operations[JobDefinition, Record]):
         # Ids are in no order on RAC, so the new run is the first from this time on that is not yet logged.
         since = last.started if last and last.started else datetime.fromtimestamp(0, UTC)
         logged = [run.id for run in self._ended_since(job, since)]
-        self._call("RUN_JOB", job_name=job.found.ids[0], use_current_session=False)
+        self.client.call("RUN_JOB", job_name=job.found.ids[0], use_current_session=False)
         return Started(" ".join((str(time.time()), since.isoformat(), *logged)))
 
     def progress(self, job: Job, ticket: str) -> Run:
@@ -91,11 +91,11 @@ class SchedulerOperations(Operations[JobDefinition, Record]):
 
     def stop(self, job: Job, running: Sequence[Run], /) -> None:
         if running:
-            self._call("STOP_JOB", job_name=job.found.ids[0])
+            self.client.call("STOP_JOB", job_name=job.found.ids[0])
 
     def purge(self, job: Job, before: datetime) -> None:
         days = math.ceil((runs.utc(timing.server_time(self.client)) - before) / timedelta(days=1))
-        self._call("PURGE_LOG", log_history=max(days, 0), which_log="JOB_LOG", job_name=job.found.ids[0])
+        self.client.call("PURGE_LOG", log_history=max(days, 0), which_log="JOB_LOG", job_name=job.found.ids[0])
         if left := self.count_ended(job, before):
             raise DbJobsError(f"Oracle purges by whole days, so the newest {left} stay; the older ones are gone")
 
@@ -148,11 +148,6 @@ class SchedulerOperations(Operations[JobDefinition, Record]):
 
     def _ended_since(self, job: Job, since: datetime) -> list[Run]:
         return runs.ended(self.client, _names([job]), RunFilter(since))[0]
-
-    def _call(self, procedure: str, **arguments: Any) -> None:
-        block = Block()
-        block.call(procedure, **arguments)
-        self.client.run(block)
 
 
 def _kind(name: str) -> SchedulerKind[Any]:

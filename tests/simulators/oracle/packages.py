@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 
 from .store import ATTRIBUTES, EVENTS, NOT_FOR_LIGHTWEIGHT
-from .values import Ora, parse_name, require, shown
+from .values import Ora, Timestamp, parse_name, require, shown
 
 NOT_GIVEN = object()
 _STEP_FLAGS = ("pause", "pause_before", "skip", "restart_on_failure", "restart_on_recovery")
@@ -105,7 +105,7 @@ class Jobs(Package):
         job = self._find(job_name, "job")
         require(use_current_session is False, 3001, "the simulator runs jobs only in the background")
         require(not job.running, 27478, f"job {shown(job.key)} is running")
-        job.running = True
+        job.running, job.last_start = True, Timestamp(self._store.now, "UTC")
         if (error := self._store.error_of(job)) is not None:
             self._store.end_run(job, failed=bool(error))
 
@@ -286,6 +286,13 @@ class Scheduler(Jobs, Programs, Chains):
     def create_event_schedule(self, schedule_name, queue_spec, event_condition=None):
         event = self._store.event_spec(event_condition, queue_spec, self._user)
         self._create("schedule", schedule_name, event_spec=event)
+
+    def create_file_watcher(self, file_watcher_name, directory_path, file_name, credential_name, enabled=True):
+        credential = self._find(credential_name, "credential").key
+        self._create("watcher", file_watcher_name).values["credential_name"] = credential
+
+    def drop_file_watcher(self, file_watcher_name, force=False):
+        self._store.drop(self._find(file_watcher_name, "watcher"), force)
 
     def drop_schedule(self, schedule_name, force=False):
         self._store.drop(self._find(schedule_name, "schedule"), force)

@@ -57,6 +57,7 @@ _VIEWS = {
     ),
     "all_scheduler_chain_rules": ("chain", "owner chain_name rule_owner rule_name condition action comments"),
     "all_scheduler_db_dests": ("destination", "owner destination_name connect_info agent enabled comments"),
+    "all_scheduler_external_dests": ("agent", "destination_name"),
     "all_scheduler_credentials": ("credential", "owner credential_name username database_role windows_domain comments"),
     "all_credentials": ("credential", "owner credential_name username windows_domain comments enabled"),
     "all_scheduler_job_run_details": (
@@ -108,6 +109,7 @@ def _contents(store, user, privileges, view):
         return ["privilege"], [{"privilege": each} for each in privileges]
     if view == "all_scheduler_global_attribute":
         attributes = {"DEFAULT_TIMEZONE": store.default_timezone}
+        attributes["EMAIL_SERVER"] = "127.0.0.1:25" if store.email_server else None
         attributes |= {"SCHEDULER_DISABLED": "TRUE"} if store.scheduler_disabled else {}
         return ["attribute_name", "value"], [{"attribute_name": key, "value": each} for key, each in attributes.items()]
     if view == "nls_session_parameters":
@@ -147,7 +149,7 @@ def _contents(store, user, privileges, view):
 
 def _is_visible(thing, user, privileges):
     right = "MANAGE SCHEDULER" if thing.key[0] == "SYS" else "CREATE ANY JOB"
-    return thing.kind in ("schedule", "window") or thing.key[0] == user or right in privileges
+    return thing.kind in ("schedule", "window", "agent") or thing.key[0] == user or right in privileges
 
 
 def _parts(store, thing, view):
