@@ -76,7 +76,7 @@ def test_a_running_chain_keeps_its_steps_and_rules(quick, backend, no_pauses):
 @pytest.mark.parametrize(
     ("change", "waits"),
     [({"priority": 1}, False), ({"enabled": False}, False)]
-    + [({key: '"A"."B"'}, True) for key in ("name", "calls", "destination")],
+    + [({key: '"A"."B"'}, True) for key in ("calls", "destination")],
 )
 def test_which_edits_wait_for_the_end_of_a_run(backend, monkeypatch, change, waits):
     backend.create_by_hand("load", job_type="CHAIN", job_action="chain_by_hand")

@@ -154,10 +154,10 @@ class JobKind(SchedulerKind[JobDefinition]):
         return have.model_copy(update={"description": want.description}) != want
 
     def ends_a_run(self, catalog: Jobs, existing: Found[Record], desired: Expected[JobDefinition]) -> bool:
-        """An edit leaves a run alone. But a successor may overlap it, and a chain or destination left behind may go."""
+        """An edit leaves a run alone. But a chain or destination that the job leaves may be dropped next."""
         have, want = self.observe(existing, desired), desired.definition
         leaves_chain = have.type == "CHAIN" and have.calls != want.calls
-        return have.name != want.name or leaves_chain or have.destination not in (None, want.destination)
+        return leaves_chain or have.destination not in (None, want.destination)
 
     def survives_reenabling(self, have: JobDefinition, want: JobDefinition) -> bool:
         # Its program or chain may have changed already, and no longer fit it.
