@@ -97,3 +97,22 @@ def test_the_commands_take_a_config_file_as_pulumi_does(stack, backend):
     assert stack.dbjobs("validate") == "dev: 1 job, no problems\n"
     assert "no drift" in stack.dbjobs("drift")
     assert "warning" not in stack.preview(*FROM_OUTSIDE, "--expect-no-changes")
+
+
+def test_nothing_in_the_stacks_own_file_is_taken_for_outside_config(stack, backend):
+    """Pulumi gives types to values that we read as text."""
+    variables = "a: 90, b: 1.5, c: true, d: no, e: 12:00, f: '007', g: off, h: '', i: 'True', j: Köln, k: \"x\\r\\ny\""
+    text = f"""\
+config:
+  dbjobs:systemName: dev
+  dbjobs:environment: dev
+  dbjobs:paused: yes
+  dbjobs:include: []
+  dbjobs:variables: &shared {{{variables}}}
+  dbjobs:servers:
+    main: {{platform: postgres, host: 127.0.0.1, port: 1, tls: off, user: ~, variables: {{<<: *shared, z: -1}}}}
+"""
+    stack.declare({"load": {}}).files.write(OWN_FILE, text)
+    stack.run("config", "set", "--secret", "--path", "dbjobs:servers.main.password", "x")
+
+    assert "warning" not in stack.preview()
