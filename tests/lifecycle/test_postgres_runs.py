@@ -12,13 +12,17 @@ from pulumi_dbjobs.core.errors import DbJobsError, TryAgain
 from pulumi_dbjobs.core.operations import LiveJob, operations_of
 from pulumi_dbjobs.core.platform import Expected, Tracked, get_platform
 from pulumi_dbjobs.core.state import State
-from pulumi_dbjobs.postgres.client import Client
+from pulumi_dbjobs.estate.jobs import RUNS_FOR_FIGURES
+from pulumi_dbjobs.postgres.client import Client, Statement
+from pulumi_dbjobs.postgres.running import running
+from pulumi_dbjobs.postgres.runs import run_of
 from pulumi_dbjobs.postgres.specs import Job, Server
 from tests.support.postgres_backend import wait_until
 
 pytestmark = pytest.mark.parametrize("backend", ["postgres-current"], indirect=True)
 
 KIND = get_platform("postgres").kind("Job")
+LOG = "job_run_details"
 TWICE = {"schedule": {"every": "day", "at": ["02:00", "03:30"]}}
 
 
@@ -170,6 +174,32 @@ def test_a_run_with_no_log_is_seen_after_its_command_has_changed(backend, role, 
         (run,) = deployed().running()
         assert run.id.startswith("pid-")
     assert deployed().running() == []
+
+
+def test_looking_for_runs_reads_little_of_a_long_log(backend, deployed):
+    job = deployed({})
+    backend.connection.execute(
+        "INSERT INTO cron.job_run_details (jobid, status, start_time)"
+        " SELECT %s, 'succeeded', now() - interval '1 day' FROM generate_series(1, 20000)",
+        [job.found.native[0].id],
+    )
+    backend.connection.execute("ANALYZE cron.job_run_details")
+    count = Statement("SELECT seq_tup_read + idx_tup_fetch AS n FROM pg_stat_xact_all_tables WHERE relname = %s", [LOG])
+    (before,), runs, (after,) = job.client.run(count, running(job.found.native), count)
+    backend.connection.execute(f"TRUNCATE cron.{LOG}")
+    assert runs == []
+    assert 0 < after["n"] - before["n"] < 2000
+
+
+def test_history_reads_only_the_runs_that_it_shows(quick, backend):
+    quick.declare({"first": {}, "second": {}}).up()
+    for name in ("first", "second"):
+        for days_ago in reversed(range(1, RUNS_FOR_FIGURES + 20)):
+            backend.add_past_run(name, days_ago, succeeded=days_ago != RUNS_FOR_FIGURES + 10)
+    for jobs in (["first"], []):
+        with mock.patch("pulumi_dbjobs.postgres.runs.run_of", side_effect=run_of) as read:
+            assert quick.dbjobs("history", *jobs, "-n", "1", "--failed").count("boom") == (len(jobs) or 2)
+        assert read.call_count <= (RUNS_FOR_FIGURES + 1) * (len(jobs) or 2)
 
 
 def test_history_keeps_the_runs_of_entries_that_are_gone(quick, backend, role):

@@ -35,13 +35,14 @@ in_log AS (SELECT d.jobid, d.runid::text AS id, d.database, s.pid, d.start_time 
   LEFT JOIN session AS s ON s.pid = d.job_pid AND (d.is_open OR s.query <> '' AND starts_with(d.command, s.query)
     AND d.start_time >= s.backend_start - interval '1 minute')
   WHERE s.pid IS NOT NULL OR d.is_open AND job.active),
-not_in_log AS (SELECT DISTINCT ON (s.pid) j.jobid, 'pid-' || s.pid, s.datname::text, s.pid, s.began
-  FROM session AS s JOIN job AS j ON s.application_name = '{RUN_BY_HAND}' || j.jobid
-    OR s.datname = j.database AND s.query LIKE '%%[dbjobs:%%' AND starts_with(j.command, s.query)
-    OR s.query LIKE '-- %%' AND j.jobid IN (
-      SELECT jobid FROM holder WHERE s.query LIKE '%%[dbjobs:1 %%' || word || '%%')
-  WHERE NOT EXISTS (SELECT FROM in_log WHERE in_log.pid = s.pid)
-  ORDER BY s.pid, s.datname <> j.database, j.jobid)
+marked AS MATERIALIZED (SELECT pid, datname, query FROM session WHERE query LIKE '%%[dbjobs:%%'),
+recognised AS (SELECT pid, jobid FROM session JOIN job ON application_name = '{RUN_BY_HAND}' || jobid
+  UNION SELECT pid, jobid FROM marked JOIN job ON datname = database AND starts_with(command, query)
+  UNION SELECT pid, jobid FROM marked JOIN holder ON query LIKE '-- %%[dbjobs:1 %%' || word || '%%'),
+not_in_log AS (SELECT DISTINCT ON (pid) jobid, 'pid-' || pid, datname::text, pid, began
+  FROM recognised JOIN session USING (pid) JOIN job USING (jobid)
+  WHERE NOT EXISTS (SELECT FROM in_log WHERE in_log.pid = session.pid)
+  ORDER BY pid, datname <> database, jobid)
 SELECT jobid, id, database, pid, 'running' AS status, '' AS message, extract(epoch FROM began)::float8 AS started,
   extract(epoch FROM clock_timestamp() - began)::float8 AS seconds
 FROM (TABLE in_log UNION ALL TABLE not_in_log) AS run ORDER BY began DESC"""
