@@ -5,9 +5,8 @@ import secrets
 import socket
 import subprocess
 import tempfile
-import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,7 +25,7 @@ host all all 127.0.0.1/32 scram-sha-256
 
 # Waits for a line or the end of its input, so it cleans up even after this process is killed.
 JANITOR = 'read -r _; "$1" stop --silent --mode=immediate --pgdata="$2/data"; rm -rf "$2"'
-UNTIL_INPUT_ENDS = '"$@" & read -r _; kill -KILL $!; wait'
+UNTIL_INPUT_ENDS = '"$@" & exec >/dev/null 2>&1; read -r _; kill -KILL $!; wait'
 
 PGBOUNCER = """\
 [databases]
@@ -38,11 +37,16 @@ unix_socket_dir =
 auth_type = scram-sha-256
 auth_file = {users}
 client_tls_sslmode = allow
+client_tls_ca_file = data/server.crt
+server_tls_ca_file = data/server.crt
 client_tls_cert_file = data/server.crt
 client_tls_key_file = data/server.key
 pool_mode = transaction
 default_pool_size = 2
 server_round_robin = 1
+log_connections = 0
+log_disconnections = 0
+log_stats = 0
 """
 
 
@@ -106,14 +110,13 @@ class ThrowawayPostgres:
         users, configuration = self.folder / f"users-{port}.txt", self.folder / f"pgbouncer-{port}.ini"
         users.write_text("".join(f'"{role}" "{password}"\n' for role, password in passwords.items()))
         configuration.write_text(PGBOUNCER.format(server=self, port=port, users=users))
-        command = ("sh", "-c", UNTIL_INPUT_ENDS, "janitor", programs.folder / "pgbouncer", "--quiet", configuration)
+        command = ("sh", "-c", UNTIL_INPUT_ENDS, "janitor", programs.folder / "pgbouncer", configuration)
         with self._spawn(*command, programs=programs) as pooler:
-            for _ in range(600):
-                with suppress(ConnectionRefusedError), socket.create_connection((self.host, port)):
-                    break
-                time.sleep(0.05)
-            else:
-                raise SetupError(f"PgBouncer did not start:\n{pooler.communicate()[0]}")
+            log = ""
+            while "process up" not in log:
+                if not (pooler.stdout and (line := pooler.stdout.readline())):
+                    raise SetupError(f"PgBouncer did not start:\n{log}")
+                log += line
             try:
                 yield port
             finally:

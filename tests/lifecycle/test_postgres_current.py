@@ -309,6 +309,8 @@ def test_through_pgbouncer_a_run_is_as_the_jobs_role_and_leaves_nothing_behind(q
             assert ("connection pooler" in shown) == (name in ("commits", "vacuum"))
             assert sessions() == clean
         quick.destroy()
+        backend.environment["TEST_POSTGRES_PASSWORD"] = "wrong"
+        assert "the password in TEST_POSTGRES_PASSWORD" in faults(quick.declare(jobs))
     assert noted(backend, notes) == {"reporter", "after commit as postgres"}
 
 

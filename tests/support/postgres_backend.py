@@ -93,6 +93,8 @@ class PostgresBackend(Backend):
         address = {key: self.settings.get(key) for key in ("host", "port", "user")}
         database = self.settings.get("database", "postgres")
         self.connection = psycopg.connect(**address, dbname=database, password=self.password, autocommit=True)
+        # The server may be behind a pooler.
+        self.connection.prepare_threshold = None
 
     def deploy_as_new_role(self, stack, grants=MANUAL_GRANTS):
         self.needs_own_server()

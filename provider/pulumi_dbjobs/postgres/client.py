@@ -204,7 +204,7 @@ def _trusted_certificates(server: Server) -> str | None:
 
 def _sign_in_failure(server: Server, text: str) -> str:
     cause = text.splitlines()[0].rpartition(" failed: ")[2].removeprefix("FATAL:").strip()
-    if "password" in cause:
+    if "password" in cause or "authentication failed" in cause:
         advice = server.password_advice
     elif "certificate" in cause:
         advice = "Give the server's authority as `caFile`, or set `tls: trust` to encrypt without checking."
