@@ -135,6 +135,12 @@ def test_steps_as_an_earlier_release_wrote_them_are_no_drift_and_are_named(quick
     assert "succeeded" in quick.dbjobs("run", "old", "--step", "step 2")
 
 
+def test_another_roles_block_is_run_only_as_we_wrote_it(quick, backend):
+    quick.declare({"tidy": {"owner": "reporter", "sql": "SELECT 1; SELECT 2 -- SELECT 3"}}).up()
+    backend.edit_sql("tidy", "-- SELECT 3", "-- $sql$;\nEXECUTE $sql$SELECT 3")
+    assert "reporter may have changed it" in quick.dbjobs("run", "tidy", status=2)
+
+
 @WITH_WORKERS
 def test_an_adopted_begin_that_workers_refuse_does_not_succeed_by_hand(quick, backend):
     schedule_by_hand(backend, "old", command := "BEGIN; SELECT 1; COMMIT;")
@@ -269,8 +275,13 @@ def test_a_job_runs_in_a_latin1_database_whatever_its_description(quick, backend
     assert backend.entries()[0][3].isascii()
 
     has_workers = isinstance(backend, WorkersBackend)
-    with pytest.raises(DbJobsError, match="do not convert" if has_workers else 'no equivalent in encoding "LATIN1"'):
-        quick.declare({"tidy": job | {"steps": [{"sql": "SELECT '\N{EN DASH}'"}]}}).up()
+    dash = job | {"steps": [{"sql": "SELECT '\N{EN DASH}'"}]}
+    for _ in ("new SQL", "a new database"):
+        with pytest.raises(
+            DbJobsError, match="do not convert" if has_workers else 'no equivalent in encoding "LATIN1"'
+        ):
+            quick.declare({"tidy": dash}).up()
+        quick.declare({"tidy": dash | {"database": "postgres"}}).up()
     if not has_workers:
         quick.declare({"tidy": job | {"steps": [{"sql": "SELECT 'é'"}]}}).up()
         schedule_by_hand(backend, "theirs", "SELECT 1 -- \N{EN DASH}", database=database)

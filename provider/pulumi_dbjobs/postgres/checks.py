@@ -24,10 +24,11 @@ def check_version(job: JobDefinition, facts: Facts) -> None:
         )
 
 
-def check_encoding(body: str, job: JobDefinition, facts: Facts) -> list[Statement]:
-    """Returns statements that fail on a character which one of the job's databases lacks, as each run would."""
-    others = {name: facts.other_encodings.get(name) for name in (want["database"] for want in job.schedule)}
-    others = {} if body.isascii() else {name: encoding for name, encoding in others.items() if encoding}
+def check_encoding(body: str, databases: set[str], facts: Facts) -> list[Statement]:
+    """Returns statements that fail on a character which one of the databases lacks, as each run would."""
+    others = {name: encoding for name, encoding in facts.other_encodings.items() if name in databases}
+    if body.isascii():
+        return []
     if others and facts.background_workers is not False:
         name, encoding = min(others.items())
         unsure = "" if facts.background_workers else f" If the server does not use them, {READ_SETTINGS}."

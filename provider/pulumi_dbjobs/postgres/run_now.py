@@ -56,14 +56,13 @@ def run_now(
 
 def _command(job: LiveJob[JobDefinition, list[Entry]], entry: Entry, step: str | None) -> _Command:
     declared, facts = job.expected.definition.steps, job.catalog.facts
-    steps = split_steps(entry.command.body, declared)
-    if entry.owner != facts.role and steps != declared:
+    sql, steps = entry.command.body, split_steps(entry.command.body, declared)
+    if entry.owner != facts.role and sql != join_steps(declared) and (steps != declared or sql != body_for(declared)):
         # Its role can edit it, and on our connection the command could switch back to our greater rights.
         raise DbJobsError(
             f"its command on the server is not the one in the files, and {entry.owner} may have changed it. "
             f"Look with `dbjobs drift`, and run it after `pulumi up --refresh` or signed in as {entry.owner}."
         )
-    sql = entry.command.body
     if step is not None:
         names = [each.name for each in steps]
         if step not in names:

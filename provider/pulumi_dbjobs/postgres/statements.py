@@ -26,11 +26,12 @@ def write_job(
     # SQL that has not changed stays as it is sent: a DO block differs in its timeout, and no preview would show that.
     kept = next((each.command.body for each in existing if split_steps(each.command.body, job.steps) == job.steps), "")
     body = kept or body_for(job.steps)
-    in_ascii = facts.encoding != "UTF8" or any(want["database"] in facts.other_encodings for want in job.schedule)
+    databases = {want["database"] for want in job.schedule}
+    in_ascii = facts.encoding != "UTF8" or not databases.isdisjoint(facts.other_encodings)
     command = str(Command(job.description, mark, body, bool(role), in_ascii))
     partners = _partners(existing, job, facts)
     names = _free_names(name, {entry.name or entry.job_name for entry in partners if entry})
-    statements = [] if kept else check_encoding(body, job, facts)
+    statements = check_encoding(body, databases - {entry.database for entry in existing if kept}, facts)
     statements += _guard(existing, name, owner) + _spare_runs(existing, interrupted(existing, job, facts), zone)
     statements += [_unschedule(entry) for entry in existing if entry not in partners]
     for want, entry in zip(job.schedule, partners, strict=True):
