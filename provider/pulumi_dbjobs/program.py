@@ -6,7 +6,7 @@ import pulumi
 
 from .core.errors import DbJobsError
 from .core.platform import Kind
-from .engine.registration import ServerProvider, inputs_of, links_to, register, urn_of
+from .engine.registration import ServerProvider, announce, inputs_of, links_to, register, urn_of
 from .program_config import current_plan
 from .stackfiles.plan import Declaration, Plan
 from .stackfiles.states import state_of
@@ -39,7 +39,8 @@ def _register(
     used: dict[str, tuple[Kind[Any, Any], pulumi.CustomResource]],
 ) -> pulumi.CustomResource:
     name, placement = declaration.resource_name(), declaration.placement
-    state = state_of(declaration, plan.stack, plan.config.settings.secrets, links_to(used))
+    state = state_of(declaration, plan, links_to(used))
+    announce(kind, state)
     opts = pulumi.ResourceOptions(
         provider=server,
         depends_on=[resource for _, resource in used.values()] or None,

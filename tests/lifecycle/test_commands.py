@@ -146,6 +146,7 @@ def test_a_hold_changes_nothing_else_and_follows_a_new_name(quick, backend):
     quick.dbjobs("disable", "load", "--reason", "bad edit")
     assert backend.jobs()["load"].sql == backend.field_changes["sql"]["sql"]
 
+    quick.refresh()
     quick.declare({"load": {"name": "renamed"}}).up()
 
     assert {name: job.enabled for name, job in backend.jobs().items()} == {"renamed": False}

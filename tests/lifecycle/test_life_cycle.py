@@ -120,7 +120,7 @@ def test_a_job_is_taken_over_only_when_asked(stack, backend, files):
 
 
 @once_per_platform
-def test_moving_to_another_entry_moves_and_a_new_host_leaves_the_old_alone(stack, backend, open_backend):
+def test_jobs_move_with_their_holds_to_another_entry_or_address(stack, backend, open_backend):
     backend.needs_own_server()
     other = open_backend(backend.platform, 2)
     other.prefix = backend.prefix
@@ -129,12 +129,14 @@ def test_moving_to_another_entry_moves_and_a_new_host_leaves_the_old_alone(stack
     protected = {"server": "main", "options": {"protect": True}}
     stack.declare({"moved": {"server": "main"}, "stays": {"server": "main"}, "copied": protected}).up()
 
+    stack.dbjobs("disable", "moved", "--reason", "Waiting")
+
     jobs = {"moved": {"server": "other"}, "stays": {"server": "main"}, "copied": {"server": ["main", "other"]}}
-    assert "is created enabled" in stack.declare(jobs).up()
+    assert "moves from" in stack.declare(jobs).up()
     assert (sorted(backend.jobs()), sorted(other.jobs())) == (["copied", "stays"], ["copied", "moved"])
 
-    on_old_host = backend.jobs()
+    backend.disable("stays")
     stack.configure(servers={"main": second, "other": second})
-    assert "was left alone on the old host" in stack.declare(jobs | {"copied": {"server": "other"}}).up()
-    assert backend.jobs() == on_old_host
-    assert sorted(other.jobs()) == ["copied", "moved", "stays"]
+    stack.declare(jobs | {"copied": {"server": "other"}}).up()
+    assert backend.jobs() == {}
+    assert {name: job.enabled for name, job in other.jobs().items()} == {"copied": True, "moved": False, "stays": False}

@@ -112,6 +112,7 @@ def test_an_id_that_another_job_has_taken_is_not_ours(quick, backend):
     backend.create_by_hand("theirs")
     backend.connection.execute("UPDATE cron.job SET jobid = %s WHERE jobid = %s", [old_id, backend.jobs()["theirs"].id])
     theirs = backend.jobs()["theirs"]
+    assert "no longer on the server" in quick.refresh()
     quick.declare({"tidy": {"sql": "SELECT 2"}}).up()
     assert backend.jobs()["theirs"] == theirs
 
@@ -200,7 +201,7 @@ def test_the_script_creates_what_a_deployment_does(quick, backend):
     backend.connection.execute(quick.declare({"tidy": job}).dbjobs("script"))
     scripted = backend.entries()
     quick.up()
-    token = re.compile(r"\.[0-9a-f]{8}\]")
+    token = re.compile(r"\.[0-9a-f]{8} ")
     assert token.sub("", str(backend.entries())) == token.sub("", str(scripted)) != "[]"
 
 

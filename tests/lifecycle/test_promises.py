@@ -72,16 +72,19 @@ def test_a_job_disabled_by_hand_is_enabled_only_after_a_preview_says_so(quick, b
     assert (backend.jobs()["load"].sql, backend.jobs()["load"].enabled) == ("SELECT 2", False)
     assert "stays so" in quick.messages
 
+    assert quick.up() == {}
+    assert "has drifted: enabled" in quick.refresh()
     assert quick.up() == {key: "update"}
     assert "this update enables it" in quick.messages
     assert backend.jobs()["load"].enabled
 
 
-def test_an_update_starts_from_the_server_and_not_from_the_state(quick, backend):
+def test_an_update_repairs_all_that_a_refresh_has_shown(quick, backend):
     quick.declare({"load": {}}).up()
     backend.edit_sql("load", backend.plain_job["sql"], "SELECT 666")
     if backend.can_rename:
         backend.rename("load", "by-hand")
+    quick.refresh()
     quick.declare({"load": {"description": "New"}}).up()
     assert {name: job.sql for name, job in backend.jobs().items()} == {"load": backend.plain_job["sql"]}
     quick.assert_settled()
@@ -119,8 +122,13 @@ def test_a_namesake_made_by_hand_is_neither_overwritten_nor_deleted(quick, backe
     backend.drop("load")
     backend.create_by_hand("load")
     by_hand = backend.jobs()
-    with pytest.raises(DbJobsError, match="no stack manages it"):
+    with pytest.raises(DbJobsError, match="was deleted on the server"):
         quick.declare({"load": {"sql": "SELECT 2"}}).up()
+    saved = dict(quick.resources)
+    quick.refresh()
+    with pytest.raises(DbJobsError, match="no stack manages it"):
+        quick.up()
+    quick.resources = saved
     quick.destroy()
     assert backend.jobs() == by_hand
 

@@ -125,7 +125,7 @@ def test_an_unused_object_without_a_mark_survives_a_new_key_for_its_server(backe
 
 
 @on_every_platform
-def test_a_reverted_entry_says_when_it_cannot_restore_a_job_with_secrets(backend, files):
+def test_a_reverted_entry_restores_a_job_with_secrets(backend, files):
     stack, job = ModelStack(files, backend), {"name": "load", "sql": backend.plain_job["sql"] + " -- ${secret.key}"}
     stack.configure(secrets={"key": "MARKER"})
 
@@ -138,9 +138,8 @@ def test_a_reverted_entry_says_when_it_cannot_restore_a_job_with_secrets(backend
     assert not deploy_on("primary", {"new": job, "broken": backend.rejected_by_server}).ok
     assert deploy_on("main", {"load": job}).ok
     assert not deploy_on("primary", {"new": job | {"description": "New"}, "broken": backend.rejected_by_server}).ok
-    assert "Run `pulumi up --refresh`" in deploy_on("main", {"load": job}).output
+    assert deploy_on("main", {"load": job}).ok
     assert "MARKER" not in "".join(file.read_text() for file in (files.folder.parent / "home/dbjobs").iterdir())
-    assert stack.read().ok and stack.deploy().ok
     assert backend.jobs() == before
 
 

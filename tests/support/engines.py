@@ -2,18 +2,24 @@
 
 import io
 import json
-from contextlib import contextmanager, redirect_stderr
-from dataclasses import dataclass, replace
+from contextlib import closing, contextmanager, nullcontext, redirect_stderr
+from copy import deepcopy
+from dataclasses import dataclass
 from unittest import mock
 from uuid import uuid4
 
 from pulumi_dbjobs.core.errors import DbJobsError
+from pulumi_dbjobs.core.noticeboard import Noticeboard
 from pulumi_dbjobs.core.platform import Kind, Tracking
+from pulumi_dbjobs.core.roster import need_of
+from pulumi_dbjobs.core.state import State
+from pulumi_dbjobs.core.stored import StackState, Stored
 from pulumi_dbjobs.stackfiles.plan import plan_from_files
 from pulumi_dbjobs.stackfiles.project import Project
 from pulumi_dbjobs.stackfiles.states import state_of
+from tests.support.commands import dbjobs
 from tests.support.files import StackFiles
-from tests.support.in_process import as_stored, server_settings, start_provider, stop_provider
+from tests.support.in_process import as_stored, server_settings, start_provider, state_from, stop_provider
 from tests.support.pulumi_stack import PulumiStack
 
 # Each resource waits for the one before, so that an `up` fails at the same place in both engines.
@@ -42,46 +48,73 @@ class Result:
 
 
 @dataclass(eq=False)
+class Entry:
+    """A server's provider resource. A new address replaces it, and the old one stays for the resources that have it."""
+
+    key: str
+    address: str
+    settings: dict
+
+
+@dataclass(eq=False)
 class Resource:
     kind: str
     name: str
-    entry: str
+    entry: Entry
     id: str
     inputs: dict
     outputs: dict
     replaced: bool = False
     """It waits to be deleted, at the end of this `up` or a later one."""
+    uses: tuple = ()
+
+    def stored(self):
+        states = State.load(self.inputs), State.load(self.outputs)
+        return Stored(self.name, self.id, self.entry.key, self.entry.settings, *states)
 
 
 class ModelStack(StackFiles):
     """Creates before it deletes, follows aliases, and gives each server entry a provider of its own."""
 
-    def __init__(self, files, backend, name="dev", *, diffs_across_providers=False):
-        """From version 3.151, Pulumi asks for a diff where it used to replace a resource whose provider changed."""
+    def __init__(self, files, backend, name="dev", *, diffs_across_providers=True):
+        """Before version 3.151, Pulumi replaced a resource whose provider changed, and asked for no diff."""
         super().__init__(files, backend, name)
         self.environment = dict(backend.environment)
+        self.neighbours = []
+        """The project's other stacks."""
         self._diffs_across_providers = diffs_across_providers
         self._resources, self._entries = [], {}
 
-    def deploy(self, replacing=()):
+    def deploy(self, replacing=(), *, continuing=False, targets=None):
+        """As `--replace`, `--continue-on-error` and `--target`, which gets only keys that are no longer declared."""
         plan = plan_from_files(Project.around(self.files.folder), self.name)
+        kinds = [each for each in plan.declarations if isinstance(each.declarable, Kind)]
+        with self._operation(continuing) as attempt:
+            self._announce(plan, kinds)
+            if targets is not None:
+                self._delete([each for each in self._resources if each.name in targets], attempt)
+            else:
+                self._deploy_all(plan, kinds, replacing, attempt)
+        return self._result
+
+    def _deploy_all(self, plan, kinds, replacing, attempt):
         for key, entry in plan.config.servers.items():
             self._register_entry(key, entry)
-        with self._operation():
-            declared = {}
-            for each in plan.declarations:
-                if isinstance(each.declarable, Kind):
-                    links = {
-                        use.link: declared[id(use)].id
-                        for use in each.uses
-                        if isinstance(use.declarable, Kind) and use.declarable.tracking is Tracking.ID
-                    }
-                    inputs = as_stored(state_of(each, plan.stack, plan.config.settings.secrets, links).inputs())
+        declared, failed = {}, []
+        for each in kinds:
+            uses = [use for use in each.uses if isinstance(use.declarable, Kind)]
+            with attempt():
+                failed.append(self._current(each))
+                if all(id(use) in declared for use in uses):
+                    links = {use.link: declared[id(use)].id for use in uses if use.declarable.tracking is Tracking.ID}
+                    inputs = as_stored(state_of(each, plan, links).inputs())
                     declared[id(each)] = self._register(each, inputs, each.resource_name() in replacing)
+                    declared[id(each)].uses = tuple(declared[id(use)] for use in uses)
+                    failed.pop()
                     self._put_in_order(declared.values())
-            self._delete([each for each in self._resources if each not in declared.values()])
-            self._entries = {key: self._entries[key] for key in plan.config.servers}
-        return self._result
+        kept = [*declared.values(), *failed, *(use for each in failed if each for use in each.uses)]
+        self._delete([each for each in self._resources if each not in kept], attempt)
+        self._entries = {key: self._entries[key] for key in plan.config.servers}
 
     def read(self):
         with self._operation():
@@ -93,36 +126,61 @@ class ModelStack(StackFiles):
         return self._result
 
     def tear_down(self):
-        with self._operation():
-            self._delete(list(self._resources))
+        with self._operation() as attempt:
+            self._delete(list(self._resources), attempt)
             self._entries = {}
         return self._result
+
+    def dbjobs(self, *arguments, status=0):
+        with state_from(self, *self.neighbours), mock.patch.dict("os.environ", self.environment):
+            return dbjobs(*arguments, "-s", self.name, status=status)
 
     @contextmanager
     def forgetting(self):
         """As when Pulumi is killed before it saves anything."""
-        saved = [replace(each) for each in self._resources], dict(self._entries)
+        saved = deepcopy((self._resources, self._entries))
         yield
         self._resources, self._entries = saved
 
     def state(self):
-        return sorted((each.name, each.entry, each.replaced) for each in self._resources)
+        return sorted((each.name, each.entry.key, each.replaced) for each in self._resources)
 
-    def _register_entry(self, key, entry):
-        former = next((each for each in entry.former_keys if each in self._entries), None)
+    def stack_state(self):
+        return StackState(
+            *([each.stored() for each in self._resources if each.replaced == is_old] for is_old in (False, True))
+        )
+
+    def _announce(self, plan, declarations):
+        with mock.patch.dict("os.environ", PULUMI_HOME=str(self.files.folder.parent / "home")):
+            board = Noticeboard(str(self._operation_id), of_program=True)
+        with closing(board):
+            for each in declarations:
+                board.post(need_of(board, each.declarable, state_of(each, plan, {})))
+
+    def _register_entry(self, key, declared):
+        former = next((each for each in declared.former_keys if each in self._entries), None)
         if former and key not in self._entries:
-            del self._entries[former]
-            for resource in self._resources:
-                resource.entry = key if resource.entry == former else resource.entry
-        self._entries[key] = server_settings(entry)
+            self._entries[key] = self._entries.pop(former)
+            for entry in {self._entries[key], *(each.entry for each in self._resources if each.entry.key == former)}:
+                entry.key = key
+        if key not in self._entries or self._entries[key].address != declared.spec.address:
+            self._entries[key] = Entry(key, declared.spec.address, {})
+        self._entries[key].settings = server_settings(declared)
+
+    def _current(self, declaration):
+        kind = declaration.declarable.name
+        current = {each.name: each for each in self._resources if each.kind == kind and not each.replaced}
+        return next(filter(None, map(current.get, (declaration.resource_name(), *declaration.former_names()))), None)
 
     def _register(self, declaration, inputs, must_replace):
-        kind, name, entry = declaration.declarable.name, declaration.resource_name(), declaration.server.key
-        current = {each.name: each for each in self._resources if each.kind == kind and not each.replaced}
-        old = next(filter(None, map(current.get, (name, *declaration.former_names()))), None)
+        name, entry, old = (
+            declaration.resource_name(),
+            self._entries[declaration.server.key],
+            self._current(declaration),
+        )
         provider = self._provider(entry)
         provider.check(old.inputs if old and not must_replace else {}, inputs)
-        if old and not must_replace and (old.entry == entry or self._diffs_across_providers):
+        if old and not must_replace and (old.entry is entry or self._diffs_across_providers):
             diff = provider.diff(old.id, old.outputs, inputs)
             if not diff.replaces:
                 if diff.changes:
@@ -136,7 +194,7 @@ class ModelStack(StackFiles):
         if old:
             self._follow_alias(old, name)
             old.replaced = True
-        return Resource(kind, name, entry, created.id, inputs, as_stored(created.outs))
+        return Resource(declaration.declarable.name, name, entry, created.id, inputs, as_stored(created.outs))
 
     def _follow_alias(self, old, name):
         """Its copies that wait to be deleted get the new name too."""
@@ -146,26 +204,40 @@ class ModelStack(StackFiles):
     def _put_in_order(self, registered):
         self._resources = [*registered, *(each for each in self._resources if each not in registered)]
 
-    def _delete(self, resources):
+    def _delete(self, resources, attempt):
         for each in reversed(resources):
-            self._provider(each.entry).delete(each.id, each.outputs)
-            self._resources.remove(each)
+            if not any(each in user.uses for user in resources if user in self._resources):
+                with attempt():
+                    self._provider(each.entry).delete(each.id, each.outputs)
+                    self._resources.remove(each)
 
     def _provider(self, entry):
         if entry not in self._providers:
-            self._providers[entry] = start_provider(self._entries[entry], self.files, self._operation_id)
+            self._providers[entry] = start_provider(entry.settings, self.files, self._operation_id)
         return self._providers[entry]
 
     @contextmanager
-    def _operation(self):
-        self._providers, self._operation_id, output = {}, uuid4(), io.StringIO()
-        try:
-            with mock.patch.dict("os.environ", self.environment), redirect_stderr(output):
+    def _operation(self, continuing=False):
+        """Yields a context for each step."""
+        self._providers, self._operation_id, output, errors = {}, uuid4(), io.StringIO(), []
+
+        @contextmanager
+        def noting_errors():
+            try:
                 yield
-            self._result = Result(True, output.getvalue())
-        except DbJobsError as error:
-            assert "Traceback" not in str(error), error
-            self._result = Result(False, f"{output.getvalue()}{error}")
+            except DbJobsError as error:
+                assert "Traceback" not in str(error), error
+                errors.append(str(error))
+
+        try:
+            with (
+                mock.patch.dict("os.environ", self.environment),
+                state_from(self),
+                redirect_stderr(output),
+                noting_errors(),
+            ):
+                yield noting_errors if continuing else nullcontext
+            self._result = Result(not errors, output.getvalue() + "\n".join(errors))
         finally:
             for provider in self._providers.values():
                 stop_provider(provider)
@@ -176,8 +248,9 @@ class RealStack(PulumiStack):
         super().__init__(files, backend, name)
         files.write("__main__.py", IN_FILE_ORDER)
 
-    def deploy(self, replacing=()):
-        return self._operate("up", *(f"--replace={self.urn(name)}" for name in replacing))
+    def deploy(self, replacing=(), *, continuing=False, targets=None):
+        options = [f"--replace={self.urn(name)}" for name in replacing] + ["--continue-on-error"] * continuing
+        return self._operate("up", *options, *(f"--target={self.urn(name)}" for name in targets or ()))
 
     def read(self):
         return self._operate("refresh")

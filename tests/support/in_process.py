@@ -3,14 +3,14 @@
 import io
 import json
 import sys
-from contextlib import contextmanager, redirect_stderr
+from contextlib import ExitStack, contextmanager, redirect_stderr
 from types import SimpleNamespace
 from unittest import mock
 from uuid import uuid4
 
 from pulumi_dbjobs.core.platform import Kind, Tracking
 from pulumi_dbjobs.core.state import State
-from pulumi_dbjobs.core.stored import Stored
+from pulumi_dbjobs.core.stored import StackState, Stored
 from pulumi_dbjobs.engine.provider import Provider
 from pulumi_dbjobs.stackfiles.plan import plan_from_files
 from pulumi_dbjobs.stackfiles.project import Project
@@ -33,7 +33,8 @@ class InProcessStack(StackFiles):
         with self._provider() as (provider, plan):
             kinds = [each for each in plan.declarations if isinstance(each.declarable, Kind)]
             for each in kinds:
-                provider.check({}, self._inputs(plan, each, linked=False))
+                _, old = self.resources.get((each.entry.section, each.entry.key), (None, {}))
+                provider.check(old, self._inputs(plan, each, linked=False))
             for each in kinds:
                 place, inputs = (each.entry.section, each.entry.key), self._inputs(plan, each)
                 declared.append(place)
@@ -75,16 +76,15 @@ class InProcessStack(StackFiles):
     @contextmanager
     def as_pulumis_state(self):
         """Lets the commands read this stack's resources where they would ask Pulumi."""
-        stored = [
-            Stored(key, id_, "main", self.backend.settings, State.load(outputs), State.load(outputs))
-            for (_, key), (id_, outputs) in self.resources.items()
-        ]
-        with (
-            mock.patch("pulumi_dbjobs.estate.stack.read_state", lambda _, name: stored if name == self.name else []),
-            mock.patch("pulumi_dbjobs.importing.server.read_state", lambda *_: stored),
-            mock.patch.dict("os.environ", self.backend.environment),
-        ):
+        with state_from(self), mock.patch.dict("os.environ", self.backend.environment):
             yield
+
+    def stack_state(self):
+        def stored(key, id_, outputs):
+            return Stored(key, id_, "main", self.backend.settings, State.load(outputs), State.load(outputs))
+
+        current = [stored(key, *resource) for (_, key), resource in self.resources.items()]
+        return StackState(current, [stored("", *resource) for resource in self._replaced])
 
     def destroy(self):
         self.declare({})
@@ -100,7 +100,7 @@ class InProcessStack(StackFiles):
             for use in declaration.uses
             if linked and isinstance(use.declarable, Kind) and use.declarable.tracking is Tracking.ID
         }
-        return as_stored(state_of(declaration, plan.stack, plan.config.settings.secrets, links).inputs())
+        return as_stored(state_of(declaration, plan, links).inputs())
 
     @contextmanager
     def _provider(self):
@@ -108,11 +108,24 @@ class InProcessStack(StackFiles):
         (server,) = plan.config.servers.values()
         provider, messages = start_provider(server_settings(server), self.files, uuid4()), io.StringIO()
         try:
-            with mock.patch.dict("os.environ", self.backend.environment), redirect_stderr(messages):
+            with self.as_pulumis_state(), redirect_stderr(messages):
                 yield provider, plan
         finally:
             self.messages = messages.getvalue()
             stop_provider(provider)
+
+
+@contextmanager
+def state_from(*stacks):
+    """Stands in for `pulumi stack export`."""
+
+    def read_state(_folder, name):
+        return next((stack.stack_state() for stack in stacks if stack.name == name), StackState())
+
+    with ExitStack() as patches:
+        for module in ("estate.stack", "importing.server", "engine.provider"):
+            patches.enter_context(mock.patch(f"pulumi_dbjobs.{module}.read_state", read_state))
+        yield
 
 
 def server_settings(entry):
@@ -131,7 +144,7 @@ def start_provider(settings, files, operation):
 
 
 def stop_provider(provider):
-    provider._session.close()
+    provider._lifecycle.servers.close()
     provider._board.close()
 
 

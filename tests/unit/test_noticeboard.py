@@ -6,23 +6,35 @@ from pulumi_dbjobs.core.errors import DbJobsError
 from pulumi_dbjobs.core.noticeboard import Noticeboard
 
 
-def test_a_notice_reaches_its_own_operation_and_only_while_its_writer_lives(tmp_path):
-    with closing(Noticeboard(tmp_path, "one")) as writer:
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("PULUMI_HOME", str(tmp_path / "home"))
+    return tmp_path / "home/dbjobs"
+
+
+def test_the_programs_notices_outlive_it():
+    with closing(Noticeboard("one", of_program=True)) as program:
+        program.post("declared")
+    assert [list(Noticeboard(operation).from_program()) for operation in ("one", "two")] == [["declared"], []]
+
+
+def test_a_notice_reaches_its_own_operation_and_only_while_its_writer_lives():
+    with closing(Noticeboard("one")) as writer:
         writer.post({"job": "é\n"})
-        assert list(Noticeboard(tmp_path, "one").from_others()) == [{"job": "é\n"}]
-        assert list(Noticeboard(tmp_path, "two").from_others()) == list(writer.from_others()) == []
-    assert list(Noticeboard(tmp_path, "one").from_others()) == []
+        assert list(Noticeboard("one").from_others()) == [{"job": "é\n"}]
+        assert list(Noticeboard("two").from_others()) == list(writer.from_others()) == []
+    assert list(Noticeboard("one").from_others()) == []
 
 
-def test_each_operation_clears_up_after_the_last(tmp_path):
+def test_each_operation_clears_up_after_the_last(folder):
     for operation in ("one", "two", "three"):
-        with closing(Noticeboard(tmp_path, operation)) as board:
+        with closing(Noticeboard(operation)) as board:
             board.post(operation)
-    assert [file.read_text() for file in tmp_path.iterdir() if file.stat().st_size] == ['"three"\n']
-    assert len(list(tmp_path.iterdir())) <= 2
+    assert [file.read_text() for file in folder.iterdir() if file.stat().st_size] == ['"three"\n']
+    assert len(list(folder.iterdir())) <= 2
 
 
 def test_a_home_that_cannot_be_written_is_named(tmp_path):
     (tmp_path / "home").touch()
     with pytest.raises(DbJobsError, match=r"cannot write to .*PULUMI_HOME"):
-        Noticeboard(tmp_path / "home/dbjobs", "one").post("notice")
+        Noticeboard("one").post("notice")

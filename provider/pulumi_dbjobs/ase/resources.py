@@ -85,6 +85,8 @@ class SharedScheduleArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     native: Input[str] | None
     """Job Scheduler's own options for the same runs, such as `repeats=3day,starttime=02:00`, sent as they are."""
 
@@ -95,6 +97,8 @@ class TargetGroupArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     servers: Required[Input[str | Sequence[Input[str]]]]
     """The target servers' names in the scheduler's sysservers. The order does not matter."""
 
@@ -120,6 +124,8 @@ class JobArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     sql: Input[str] | None
     """The SQL to run."""
     file: Input[str] | None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cache, partial
 
 from ..core.compare import SUMMARY
@@ -43,6 +44,11 @@ class JobKind(ChildKind[JobDefinition, AgentJob]):
     def recognises(self, found: Found[AgentJob], tracked: Tracked) -> bool:
         # With no id, a job that lost its mark can be told from a namesake only by steps that nobody has touched.
         return found.mark is not None or tracked.memo == _memo(found.native.version, found.native.steps)
+
+    def runs_of(self, entry: Fields) -> Fields:
+        # Each write moves the start along.
+        timing, far_ahead = Timing.from_entry(entry), datetime(2400, 1, 1, tzinfo=UTC)
+        return entry | {"from": str(replace(timing, end=None).next_run(far_ahead))} if timing.interval else entry
 
     def read_ahead(self, found: Iterable[Found[AgentJob]]) -> None:
         fetch_all_steps(found)

@@ -55,6 +55,8 @@ class AgentArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     database: Required[Input[str]]
     """The job database, which must exist on the agent's logical server. It cannot change."""
     location: Required[Input[str]]
@@ -74,6 +76,8 @@ class CredentialArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     username: Required[Input[str]]
     """The login's name."""
     password: Required[Input[str]]
@@ -105,6 +109,8 @@ class TargetGroupArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     include: Required[Input[TargetArgs | Sequence[Input[TargetArgs]]]]
     """Servers, pools, databases and shard maps, in any order."""
     exclude: Input[TargetArgs | Sequence[Input[TargetArgs]]]
@@ -158,6 +164,8 @@ class JobArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     sql: Input[str] | None
     """The SQL to run."""
     file: Input[str] | None

@@ -1,7 +1,8 @@
 """A server entry: one elastic job agent, and how to sign in to Azure."""
 
 import re
-from typing import Annotated, Literal, NamedTuple, Self
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -56,6 +57,8 @@ class Server(ServerSpec):
     simulator_port: Annotated[int, Field(ge=1, le=65535)] | None = None
     """For tests: talk to a simulator on this port of 127.0.0.1, without signing in or verifying who answers."""
 
+    address_keys = ("agent", "simulator_port")
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if not same_clock(self.zone, "UTC"):
@@ -78,6 +81,11 @@ class Server(ServerSpec):
     @property
     def sql_scope(self) -> str:
         return f"https://{_SQL_DOMAINS[self.cloud]}/.default"
+
+    def _readings_of(self, address: str) -> Iterator[dict[str, Any]]:
+        *simulator, subscription, group, server, agent = address.split("/")
+        port = int(simulator[0].rpartition(":")[2]) if simulator else None
+        yield {"agent": str(AgentPath(subscription, group, server, agent)), "simulator_port": port}
 
     @property
     def address(self) -> str:

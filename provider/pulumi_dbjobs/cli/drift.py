@@ -6,13 +6,16 @@ from collections.abc import Iterator, Sequence
 import typer
 from rich.text import Text
 
+from ..core.line_diff import LEGEND
 from ..estate.drift import ObjectDrift, SiteDrift, find_drift
 from ..estate.visit import Visited, visit_all
 from .output import DRIFT_OR_FAILED_RUN, counted, plain, show
 from .sites import Chosen, choose_sites
 
 _DIFF_STYLES = {"-": "red", "+": "green"}
-_LEGEND = "- files, + server"
+_STRAY_ADVICE = (
+    "`dbjobs disable` stops a stray. Then delete it on the server, or declare it with `adopt: <the stack in its mark>`."
+)
 
 
 def show_drift(stack: str | None, every: bool, *, as_json: bool, as_markdown: bool) -> None:
@@ -33,7 +36,11 @@ def _summary(report: SiteDrift) -> str:
 
 
 def _verdict(drift: ObjectDrift) -> str:
-    return f"differs ({_LEGEND})" if drift.fields else f"is {drift.state}"
+    if drift.state == "stray":
+        return f"is a stray: it bears the mark of {drift.managed_by}, which does not put it on this server"
+    if drift.state == "foreign":
+        return f"is managed by the stack {drift.managed_by}"
+    return f"differs ({LEGEND})" if drift.fields else f"is {drift.state}"
 
 
 def _lines(report: SiteDrift) -> Iterator[Text | str]:
@@ -43,6 +50,8 @@ def _lines(report: SiteDrift) -> Iterator[Text | str]:
             yield f"  {field.field}"
             yield from (plain(f"    {line}", _DIFF_STYLES.get(line[0], "dim")) for line in field.diff)
     yield from (f"job {key} is on hold: {reason}" for key, reason in report.holds.items())
+    if any(drift.state == "stray" for drift in report.drifted):
+        yield _STRAY_ADVICE
     if report.unmanaged:
         yield f"Nothing manages {counted(len(report.unmanaged), 'job')}:"
         yield from (plain(f"  {name}", "dim") for name in report.unmanaged)

@@ -202,18 +202,38 @@ def disable(
 ) -> None:
     """Put jobs on hold at once. The hold survives `pulumi up`."""
     with _errors_shown():
-        from .running import disable_jobs
+        from .holds import disable_jobs
 
         disable_jobs(stack, jobs, reason)
 
 
 @_command(SERVERS, "enable load-sales")
-def enable(jobs: Jobs, stack: Stack = None) -> None:
+def enable(
+    jobs: Jobs,
+    stack: Stack = None,
+    hold: Annotated[
+        str | None,
+        typer.Option("--hold", "--reason", help="With several holds, the reason or number of the one to lift."),
+    ] = None,
+) -> None:
     """Lift a hold. Runs that were missed are not made up."""
     with _errors_shown():
-        from .running import enable_jobs
+        from .holds import enable_jobs
 
-        enable_jobs(stack, jobs)
+        enable_jobs(stack, jobs, hold)
+
+
+@_command(SERVERS, "forget sql01.example.com:1433")
+def forget(
+    server: Annotated[str, typer.Argument(help="The server's address as errors give it, or its key.")],
+    stack: Stack = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Let go of a server that is gone for good: take its jobs out of the stack's state."""
+    with _errors_shown():
+        from .forget import forget_server
+
+        forget_server(stack, server, confirmed=yes)
 
 
 @_command(SERVERS, "drift --all --markdown")

@@ -19,6 +19,7 @@ _STYLES = {
     "running": "cyan",
     "failed": "red",
     "missing": "red",
+    "foreign": "red",
     "held": "yellow",
     "cancelled": "yellow",
     "skipped": "yellow",
@@ -48,6 +49,13 @@ def show(*lines: Text | str) -> None:
 
 def complain(message: str, label: str = "error") -> None:
     typer.echo(plain(f"{label}: {message}").plain, err=True)
+
+
+def agrees(question: str) -> bool:
+    try:
+        return typer.confirm(question)
+    except typer.Abort:
+        return False
 
 
 def columns(headings: Sequence[str], rows: Iterable[Sequence[Text | str]]) -> list[Text]:

@@ -1,8 +1,6 @@
 """`dbjobs run`, `stop`, `purge`, `disable` and `enable`."""
 
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -12,15 +10,14 @@ from ..core.drift import hold_on
 from ..core.errors import DbJobsError
 from ..core.masking import mask
 from ..core.operations import Run, Started
-from ..estate.jobs import hold, lift_hold, masked
+from ..estate.jobs import masked
 from ..estate.stack import Managed, Site
-from ..estate.visit import Visit, session_for, visit, visit_all
-from .output import DRIFT_OR_FAILED_RUN, ERROR, complain, counted, length, moment, show, show_json
-from .sites import choose_sites
+from ..estate.visit import Visit, visit, visit_all
+from .output import DRIFT_OR_FAILED_RUN, agrees, complain, counted, length, moment, show, show_json
+from .sites import choose_sites, for_each
 from .status import outcome_lines
 from .times import on_clock, parse_length, parse_time
 
-MAX_REASON = 100
 _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.1, 2.0
 
 
@@ -46,6 +43,8 @@ def run_job(
             raise DbJobsError(f"job '{job.label}' is already running, as run {running[0].id}")
         return at.operations.start(live, step, limit)
 
+    # On standard error with JSON, which has standard output to itself.
+    complain(site.title, "note") if as_json else show(site.title)
     started = visit(site, start, repeatable=False)
     if started.note:
         complain(started.note, "note")
@@ -138,7 +137,7 @@ def stop_jobs(stack: str | None, names: list[str], run_id: str | None) -> None:
         return f"was told to stop (run {', '.join(run.id for run in runs)})."
 
     try:
-        _for_each([(site, job) for site, job, _ in found], stop)
+        for_each([(site, job) for site, job, _ in found], stop)
     finally:
         chosen.finish(visits)
 
@@ -155,57 +154,13 @@ def purge_job(stack: str | None, name: str, before: str, *, confirmed: bool) -> 
         limit, count = visit(site, partial(older_runs, job=job))
         if count:
             what = f"{counted(count, 'run')} of {job.label} from before {moment(limit)}"
-            where = f"'{mask(job.wanted.name, job.secrets)}' on {site.shown_address}"
-            if not confirmed and not _agrees(f"Delete {what} ({where})?"):
+            where = f"'{mask(job.wanted.name, job.secrets)}' in {site.title}"
+            if not confirmed and not agrees(f"Delete {what} ({where})?"):
                 raise DbJobsError("nothing was deleted; answer yes, or add --yes")
             visit(site, partial(_purge, job=job, before=limit))
             count -= visit(site, partial(older_runs, job=job))[1]
-        show(f"Deleted {counted(count, 'run')} of {job.label} from before {moment(limit)}.")
+        show(site.title, f"Deleted {counted(count, 'run')} of {job.label} from before {moment(limit)}.")
 
 
 def _purge(at: Visit, job: Managed, before: datetime) -> None:
     at.operations.purge(at.own_job(job), before)
-
-
-def _agrees(question: str) -> bool:
-    try:
-        return typer.confirm(question)
-    except typer.Abort:
-        return False
-
-
-def disable_jobs(stack: str | None, names: list[str], reason: str) -> None:
-    if not 0 < len(reason := " ".join(reason.split())) <= MAX_REASON:
-        raise DbJobsError(f"give a --reason of 1 to {MAX_REASON} characters")
-
-    def disable(at: Visit, job: Managed) -> str:
-        running = hold(at, job, reason)
-        return "is on hold." + (f" {at.operations.hold_and_running}" if running else "")
-
-    _for_each(choose_sites(stack).jobs(names), disable)
-
-
-def enable_jobs(stack: str | None, names: list[str]) -> None:
-    def enable(at: Visit, job: Managed) -> str:
-        return (
-            "is no longer on hold, and runs as deployed."
-            if lift_hold(at, job)
-            else "is no longer on hold, but stays disabled, as deployed."
-        )
-
-    _for_each(choose_sites(stack).jobs(names), enable)
-
-
-def _for_each(jobs: list[tuple[Site, Managed]], act: Callable[..., str]) -> None:
-    """One that fails does not keep the others from their turn."""
-    failed = False
-    with ExitStack() as open_sessions:
-        sessions = {id(site): open_sessions.enter_context(session_for(site)) for site, _ in jobs}
-        for site, job in jobs:
-            try:
-                show(f"{job.label} {visit(site, partial(act, job=job), session=sessions[id(site)])}")
-            except DbJobsError as error:
-                failed = True
-                complain(f"{site.title}: {error}")
-    if failed:
-        raise typer.Exit(ERROR)

@@ -55,10 +55,12 @@ def _scripted(plan: Plan, declaration: Declaration, kind: Kind[Any, Any]) -> Scr
     placeholders = {name: f"${{secret.{name}}}" for name in plan.config.settings.secrets}
     uses = [use for use in declaration.uses if isinstance(use.declarable, Kind)]
     links = {use.link: use.link for use in uses if getattr(use.declarable, "tracking", None) is Tracking.ID}
-    state = replace(state_of(declaration, plan.stack, placeholders, links), tracked=Tracked(_TOKEN))
+    state = replace(state_of(declaration, plan, links, placeholders), tracked=Tracked(_TOKEN))
     # A password that a job file gives as plain text is still a secret.
     hidden = {
         key: "<password>" for key in kind.secret_fields if state.fields.get(key) not in (None, *placeholders.values())
     }
     expected = replace(state, fields=state.fields | hidden).expected(kind)
-    return Scripted(declaration.link, kind, expected, Mark(plan.stack, (state.holder,)))
+    return Scripted(
+        declaration.link, kind, expected, Mark(plan.stack, (state.holder,), written=state.fingerprint(kind))
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,7 +11,8 @@ from rich.text import Text
 
 from ..core.errors import DbJobsError
 from ..estate.stack import Estate, Managed, Site, load_estate
-from ..estate.visit import Visit, Visited, in_parallel, visit_all
+from ..estate.strays import strays_on
+from ..estate.visit import Visit, Visited, in_parallel, session_for, visit, visit_all
 from ..stackfiles.project import Project
 from .output import ERROR, complain, plain, show, show_json
 from .selection import JobNames, chosen_stacks, jobs_called
@@ -30,12 +32,31 @@ class Chosen:
         found = {id(job): (site, job) for name in names for site, job in jobs_called(name, every, _names_of)}
         return list(found.values()) if names else every
 
+    def jobs_or_strays(self, names: Sequence[str]) -> list[tuple[Site, Managed]]:
+        """The servers are asked only for a name that the stack does not have."""
+        known = {
+            name
+            for site in self.sites
+            for job in site.jobs
+            for name in (job.key, f"{job.key}@{site.key}", job.wanted.name)
+        }
+        if known.issuperset(names):
+            return self.jobs(names)
+        visits = visit_all(self.sites, strays_on)
+        for each in visits:
+            if each.error:
+                complain(f"{each.site.title}: not searched for strays: {each.error}", "warning")
+        every = [(each.site, job) for each in visits for job in (*each.site.jobs, *(each.result or ()))]
+        return list(
+            {id(job): (site, job) for name in names for site, job in jobs_called(name, every, _names_of)}.values()
+        )
+
     def visit_jobs(self, names: Sequence[str], work: Callable[[Visit, list[Managed]], T]) -> list[Visited[T]]:
         by_site: dict[int, list[Managed]] = {}
         for site, job in self.jobs(names):
             by_site.setdefault(id(site), []).append(job)
         sites = [site for site in self.sites if id(site) in by_site]
-        return visit_all(sites, lambda visit: work(visit, by_site[id(visit.site)]))
+        return visit_all(sites, lambda at: work(at, by_site[id(at.site)]))
 
     def report(self, visits: Sequence[Visited[T]], key: str, lines: Callable[[T], Sequence[Text | str]] | None) -> None:
         """Prints each server's result under its title, or with no `lines` as JSON."""
@@ -77,6 +98,24 @@ def choose_sites(stack: str | None, every: bool = False, *, needs_state: bool = 
         for warning in estate.warnings:
             complain(warning, "warning")
     return chosen
+
+
+def for_each(jobs: list[tuple[Site, Managed]], act: Callable[..., str]) -> None:
+    """Changes jobs under the name of their stack and server. A failure does not stop the others."""
+    failed, by_site = False, dict[int, list[Managed]]()
+    for site, job in jobs:
+        by_site.setdefault(id(site), []).append(job)
+    for site in {id(site): site for site, _ in jobs}.values():
+        show(plain(site.title, "bold"))
+        with session_for(site) as session:
+            for job in by_site[id(site)]:
+                try:
+                    show(f"{job.label} {visit(site, partial(act, job=job), session=session)}")
+                except DbJobsError as error:
+                    failed = True
+                    complain(f"{site.title}: {error}")
+    if failed:
+        raise typer.Exit(ERROR)
 
 
 def _names_of(placed: tuple[Site, Managed]) -> JobNames:

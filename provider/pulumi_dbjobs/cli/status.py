@@ -6,10 +6,11 @@ from typing import Any
 
 from rich.text import Text
 
+from ..core.mark import Hold
 from ..core.operations import Part, Run, RunFilter
 from ..estate.jobs import JobHistory, JobStatus, histories, statuses
 from ..estate.stack import Managed, Site
-from ..estate.visit import Visit, Visited
+from ..estate.visit import Visit, Visited, visit_all
 from .output import columns, counted, length, moment, plain, word
 from .sites import choose_sites
 from .times import parse_time
@@ -17,7 +18,11 @@ from .times import parse_time
 
 def show_status(stack: str | None, every: bool, jobs: list[str], *, as_json: bool) -> None:
     chosen = choose_sites(stack, every)
-    visits = chosen.visit_jobs(jobs, statuses)
+    visits = (
+        chosen.visit_jobs(jobs, statuses)
+        if jobs
+        else visit_all(chosen.sites, lambda at: statuses(at, at.site.jobs, with_strays=True))
+    )
     chosen.report(visits, "jobs", None if as_json else _status_lines)
     chosen.finish(visits)
 
@@ -44,7 +49,10 @@ def show_history(
 
 def _status_lines(found: list[JobStatus]) -> list[Text]:
     def row(job: JobStatus) -> list[Text | str]:
-        notes = [_running_note(run) for run in job.running] + ([] if job.hold is None else [f"on hold: {job.hold}"])
+        notes = [_running_note(run) for run in job.running]
+        notes += [f"on hold: {Hold(each.reason, each.by or '', each.since or '')}" for each in job.holds]
+        if job.managed_by:
+            notes.insert(0, f"stray of {job.managed_by}" if job.stray else f"managed by the stack {job.managed_by}")
         last = [word(job.last.outcome), moment(job.last.started), length(job.last.duration)] if job.last else [""] * 3
         return [job.key, word(job.state), *last, moment(job.next_run), " ".join("; ".join(notes).split())]
 

@@ -6,8 +6,10 @@ from typing import Any
 
 from .errors import DbJobsError
 from .mark import Mark
+from .operations import LiveJob
 from .ownership import locate
 from .platform import Catalog, Client, Found, Kind, Tracking, Wanted
+from .running import await_idle
 from .session import Session
 from .state import State
 
@@ -19,6 +21,9 @@ class Change:
     before: State | None
     """`existing` as a definition."""
     desired: State
+    """What the state keeps. It says what the files say, so that no later `up` finds anything to enable."""
+    written: State
+    """`desired`, with off whatever a hold or a person has turned off."""
     mark: Mark
 
 
@@ -28,18 +33,19 @@ def fetch(kind: Kind[Any, Any], client: Client, *states: State) -> Catalog[Any]:
     return kind.fetch(client, Wanted(states[0].tracked.ids, names, links))
 
 
-def apply(session: Session, kind: Kind[Any, Any], prepare: Callable[[Client], Change]) -> State:
+def apply(session: Session, kind: Kind[Any, Any], prepare: Callable[[Client, bool], Change]) -> State:
+    """`prepare` is told whether what it finds may be an earlier attempt's half-made work."""
     begun: list[Change] = []
 
     def write(client: Client) -> State:
-        change = prepare(client)
+        change = prepare(client, bool(begun) and not kind.atomic)
+        expected = change.written.expected(kind)
+        if change.existing and kind.ends_a_run(change.catalog, change.existing, expected):
+            await_idle(session.platform, client, LiveJob(change.existing, expected, change.catalog))
         begun.append(change)
-        written = change.desired
-        if change.mark.holds:
-            # The state keeps what the files say, so that previews stay empty and the hold's end restores it.
-            written = replace(written, fields=written.fields | {"enabled": False})
-        tracked = kind.write(client, change.catalog, change.existing, written.expected(kind), change.mark)
-        return replace(change.desired, tracked=tracked)
+        return replace(
+            change.desired, tracked=kind.write(client, change.catalog, change.existing, expected, change.mark)
+        )
 
     try:
         return session.change(write)

@@ -1,8 +1,10 @@
 """Compares definitions."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from .mark import identity_of
 from .platform import Fields
 
 WantT = TypeVar("WantT")
@@ -66,44 +68,27 @@ def in_order_of(expected: Sequence[Fields], live: Sequence[Fields]) -> list[Fiel
         expected,
         live,
         lambda want, have: not differences(want, have),
-        _same_timing,
+        same_timing,
         lambda want, have: True,
     )
     return [*filter(None, partners), *left]
 
 
-def keep_disabled(live: Fields, previewed: Fields, desired: Fields) -> Fields:
-    """`desired`, less any enabling that the preview, which compared it with `previewed`, could not have shown."""
-    kept = dict(desired)
-    if _is_off(live) and not _is_off(previewed):
-        kept["enabled"] = False
-    surprises = [entry for entry in _schedules(live) if _is_off(entry)]
-    for known in (desired, previewed):
-        _, surprises = pair_up([entry for entry in _schedules(known) if _is_off(entry)], surprises, _same_timing)
-    if surprises and (entries := _schedules(desired)):
-        # An entry with a timing that the server does not have yet may be the disabled one, moved or split.
-        partners, _ = pair_up(entries, _schedules(live), lambda want, have: not differences(want, have), _same_timing)
-        stay_off = [want for want, have in zip(entries, partners, strict=True) if have is None or have in surprises]
-        kept["schedule"] = [each | {"enabled": False} if each in stay_off else each for each in desired["schedule"]]
-    return kept
-
-
-def enables(old: Fields, new: Fields) -> bool:
-    return bool(differences(keep_disabled(old, {}, new), new))
-
-
-def _same_timing(first: Fields, second: Fields) -> bool:
+def same_timing(first: Fields, second: Fields) -> bool:
     return timing_of(first) == timing_of(second)
 
 
-def _is_off(fields: Fields) -> bool:
-    return fields.get("enabled") is False
+def settled(value: Any) -> Any:
+    """The same whether or not it has been through Pulumi, and whatever its schedules are called in words."""
+    if isinstance(value, dict):
+        return {key: settled(item) for key, item in value.items() if key != SUMMARY and item is not None}
+    if isinstance(value, list):
+        return list(map(settled, value))
+    return value if isinstance(value, str) else float(value)
 
 
-def _schedules(fields: Fields) -> list[Fields]:
-    """The job's own schedules. A shared one is switched on and off as a resource of its own."""
-    entries = fields.get("schedule")
-    return [entry for entry in entries if "shared" not in entry] if isinstance(entries, list) else []
+def digest_of(value: Any) -> str:
+    return identity_of(json.dumps(settled(value), sort_keys=True))
 
 
 def timing_of(entry: Fields) -> Fields:

@@ -1,5 +1,6 @@
 """The one comparison behind preview, refresh and `dbjobs drift`."""
 
+import hashlib
 from dataclasses import replace
 from typing import Any
 
@@ -7,9 +8,11 @@ from .compare import differences
 from .data import leaves, mentions
 from .mark import Mark
 from .platform import Fields, Found, Kind, Tracking
-from .state import State
+from .state import Seen, State
+from .switches import JOB, switched_off, without_switches
 
 MARK_DRIFT = "ownership mark"
+ENABLED_ON_HOLD = " (on hold, but enabled)"
 _WITHHELD = " (written since; not shown, as it may hold secrets)"
 
 
@@ -20,21 +23,25 @@ def changes(old: State, new: State) -> list[str]:
 
 
 def hold_on(found: Found[Any] | None) -> str | None:
+    """Every hold, in words."""
     return "; ".join(map(str, found.mark.holds)) if found and found.mark and found.mark.holds else None
 
 
 def live_fields(kind: Kind[Any, Any], found: Found[Any], state: State) -> Fields:
     """Just what the server holds."""
-    fields: Fields = kind.observe(found, _as_held(found, state).expected(kind)).fields()
+    fields: Fields = kind.observe(found, as_switched(found.mark, state).expected(kind)).fields()
     return fields
 
 
 def is_enabled(kind: Kind[Any, Any], found: Found[Any], state: State) -> bool:
-    return kind.is_enabled(found, _as_held(found, state).expected(kind))
+    return kind.is_enabled(found, as_switched(found.mark, state).expected(kind))
 
 
-def _as_held(found: Found[Any], state: State) -> State:
-    return state if hold_on(found) is None else replace(state, fields=state.fields | {"enabled": False})
+def as_switched(mark: Mark | None, state: State) -> State:
+    """`state` as we wrote it, with off whatever a hold or a person had turned off."""
+    if mark is None or not (mark.off or mark.holds):
+        return state
+    return replace(state, fields=switched_off(state.fields, [*mark.off, *[JOB] * bool(mark.holds)]))
 
 
 def observe(kind: Kind[Any, Any], found: Found[Any], state: State) -> State:
@@ -43,16 +50,17 @@ def observe(kind: Kind[Any, Any], found: Found[Any], state: State) -> State:
     if kind.tracking is not Tracking.MARK:
         return replace(state, fields=fields)
     manager = _manager(found.mark, state)
-    if hold_on(found) is not None:
-        manager += " (on hold, but enabled)" if fields["enabled"] else ""
-        fields["enabled"] = state.fields["enabled"]
+    if found.mark and found.mark.holds:
+        manager += ENABLED_ON_HOLD if fields["enabled"] else ""
+        fields["enabled"] = state.fields["enabled"] and JOB not in found.mark.off
     return replace(state, fields=fields, managed_by=manager)
 
 
-def storable(live: State, state: State, mark: Mark | None) -> State:
+def storable(kind: Kind[Any, Any], live: State, state: State, mark: Mark | None) -> State:
     """`live`, less the text that may hold a secret and that Pulumi would store in the clear. It is still drift."""
     if live == state:
         return live
+    seen = Seen(mark.written if mark else "")
     if mark and (mark.without(state.tracked.token).holders or (mark.secret and not state.secrets)):
         # It may come from a write that `state` knows nothing of.
         safe = state
@@ -61,9 +69,15 @@ def storable(live: State, state: State, mark: Mark | None) -> State:
         fields = {key: value for key, value in live.fields.items() if key not in kept}
         safe = replace(live, fields=fields | {key: state.fields[key] for key in kept & state.fields.keys()})
     if not changes(safe, live):
-        return safe
+        return replace(safe, seen=seen)
     stack = mark.stack if mark else state.managed_by.removesuffix(_WITHHELD)
-    return replace(safe, managed_by=stack + _WITHHELD)
+    return replace(safe, managed_by=stack + _WITHHELD, seen=seen._replace(withheld=withheld_digest(kind, live)))
+
+
+def withheld_digest(kind: Kind[Any, Any], live: State) -> str:
+    """Slow to make, so that the state does not help to guess a password in the text."""
+    fingerprint = replace(live, fields=without_switches(live.fields)).fingerprint(kind)
+    return hashlib.pbkdf2_hmac("sha256", fingerprint.encode(), live.tracked.token.encode(), 50_000, dklen=4).hex()
 
 
 def _is_unguarded(key: str, live: State, state: State, mark: Mark | None) -> bool:

@@ -1,11 +1,15 @@
-"""Lets the provider processes of one Pulumi operation tell each other what is still declared.
+"""Lets the program and the provider processes of one Pulumi operation tell each other what is still declared.
 
-A resource is deleted by the process of the server entry that made it. If that entry has a new key now, Pulumi tells
-the process nothing else, exactly as in a destroy. Notices are files, so they never hold a secret.
+A resource is deleted by the process of the server entry that made it. If that entry has a new key now, or if `--target`
+leaves the rest out, Pulumi tells the process nothing else, exactly as in a destroy. Notices are files, so they hold
+digests in place of names, hosts and SQL.
 """
 
+import hashlib
 import json
+import os
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -16,17 +20,30 @@ from filelock import FileLock, Timeout
 from .errors import DbJobsError
 from .mark import identity_of, new_token
 
+_PROGRAM_SUFFIX = ".program"
+_LONGEST_OPERATION_SECONDS = 24 * 3600
+
+
+def operation_at(engine_address: str) -> str:
+    """Pulumi's engine listens on a new port in each operation."""
+    return engine_address.rpartition(":")[2]
+
 
 class Noticeboard:
-    """Notices count while their writer holds its lock: Pulumi kills its providers, and `operation` may recur."""
+    """A provider's notices count while it holds its lock: Pulumi kills its providers, and `operation` may recur."""
 
-    def __init__(self, folder: Path, operation: str) -> None:
-        self._folder = folder
+    def __init__(self, operation: str, *, of_program: bool = False) -> None:
+        """The program's notices have to outlive it, as Pulumi deletes after the program has ended."""
+        self._folder = Path(os.environ.get("PULUMI_HOME") or Path.home() / ".pulumi") / "dbjobs"
         self._operation = identity_of(operation)
-        self._own = folder / f"{self._operation}-{new_token()}.jsonl"
+        self._programs = self._folder / f"{self._operation}{_PROGRAM_SUFFIX}"
+        self._own = self._programs if of_program else self._folder / f"{self._operation}-{new_token()}.jsonl"
         self._file: BinaryIO | None = None
         self._held = ExitStack()
         self._writing = threading.Lock()
+
+    def digest(self, *parts: str) -> str:
+        return hashlib.sha256(repr((self._operation, parts)).encode()).hexdigest()[:20]
 
     def post(self, notice: Any) -> None:
         with self._writing:
@@ -34,11 +51,14 @@ class Noticeboard:
             self._file.write(json.dumps(notice).encode() + b"\n")
             self._file.flush()
 
+    def from_program(self) -> Iterator[Any]:
+        with suppress(FileNotFoundError):
+            yield from _notices_in(self._programs)
+
     def from_others(self) -> Iterator[Any]:
         for file in self._folder.glob(f"{self._operation}-*.jsonl"):
             if file != self._own and not _clear_if_abandoned(file):
-                # A line that is still being written has no end.
-                yield from map(json.loads, file.read_bytes().split(b"\n")[:-1])
+                yield from _notices_in(file)
 
     def close(self) -> None:
         self._held.close()
@@ -48,12 +68,27 @@ class Noticeboard:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             for file in self._folder.glob("*.jsonl"):
                 _clear_if_abandoned(file)
-            self._held.enter_context(_lock_of(self._own))
-            return self._held.enter_context(self._own.open("ab"))
+            if self._own == self._programs:
+                self._clear_old_programs()
+            else:
+                self._held.enter_context(_lock_of(self._own))
+            return self._held.enter_context(self._own.open("wb"))
         except OSError as error:
             raise DbJobsError(
                 f"cannot write to {self._folder}: {error.strerror}. Set PULUMI_HOME to a folder that you can write to."
             ) from None
+
+    def _clear_old_programs(self) -> None:
+        for file in self._folder.glob(f"*{_PROGRAM_SUFFIX}"):
+            # Another program may be clearing it too.
+            with suppress(OSError):
+                if time.time() - file.stat().st_mtime > _LONGEST_OPERATION_SECONDS:
+                    file.unlink()
+
+
+def _notices_in(file: Path) -> Iterator[Any]:
+    # A line that is still being written has no end.
+    return map(json.loads, file.read_bytes().split(b"\n")[:-1])
 
 
 def _lock_of(file: Path) -> FileLock:

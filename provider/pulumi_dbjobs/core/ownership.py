@@ -37,6 +37,19 @@ def find(kind: Kind[Any, Any], client: Client, catalog: Catalog[Any], state: Sta
     return found
 
 
+def twin_of(kind: Kind[Any, Any], catalog: Catalog[Any], old: State, desired: State) -> Found[Any] | None:
+    """The object that `old` was deployed as, or a copy of it, as the server entry of `desired` finds it."""
+    if old.address == desired.address or kind.tracking is Tracking.ID:
+        return locate(kind, catalog, old)
+    # On another server, the same id or name alone may well be someone else's.
+    if not (found := catalog.by_name(old.name)):
+        return None
+    if kind.has_mark:
+        return found if found.mark and found.mark.is_held_by(old.tracked.token) else None
+    is_same = (found.ids, old.name) == (old.tracked.ids, desired.name)
+    return found if is_same and not differences(kind.observe(found, old.expected(kind)).fields(), old.fields) else None
+
+
 def is_ours(mark: Mark | None, state: State) -> bool:
     # The token still tells after `pulumi stack rename`.
     return mark is not None and (mark.stack == state.managed_by or mark.is_held_by(state.tracked.token))
@@ -91,7 +104,7 @@ def check_rename(
         namesake = catalog.by_name(desired.name)
         if namesake and set(namesake.ids).isdisjoint(existing.ids):
             raise TryAgain(f"it cannot be renamed from '{existing.name}': another {kind.noun} has this name.")
-    if shared and other_holders(existing, desired):
+    if shared:
         raise DbJobsError(
             f"it cannot be renamed from '{existing.name}' while another resource of this stack also holds it. "
             f"Run one `pulumi up` with the old name, declared once. {holder_advice(desired)}"

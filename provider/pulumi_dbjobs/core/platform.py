@@ -20,6 +20,7 @@ from .model import Model
 from .server import ServerSpec
 from .specs import Spec
 from .text import suggest
+from .validation import validate
 
 PLATFORM_NAMES = ("ase", "azure", "oracle", "postgres", "sqlserver")
 
@@ -127,6 +128,10 @@ class Declarable:
     """Keys of the spec and the definition that are secret however they were given."""
 
     @property
+    def is_job(self) -> bool:
+        return self.section == "jobs"
+
+    @property
     def noun(self) -> str:
         return "".join(f" {letter}" if letter.isupper() else letter for letter in self.name).strip().lower()
 
@@ -142,6 +147,10 @@ class Kind(Declarable, ABC, Generic[DefinitionT, NativeT]):
     """If not, a new name is a replacement."""
     fixed_fields: ClassVar[tuple[str, ...]] = ()
     """Keys of the definition that cannot change, where a replacement would lose too much."""
+
+    @property
+    def has_mark(self) -> bool:
+        return self.tracking is Tracking.MARK
 
     @abstractmethod
     def define(self, spec: Any, server: Any, stack: str) -> DefinitionT:
@@ -177,6 +186,9 @@ class Kind(Declarable, ABC, Generic[DefinitionT, NativeT]):
     def ends_a_run(self, catalog: Any, existing: Found[NativeT], desired: Expected[DefinitionT]) -> bool:
         """Pure. Whether this `write` could abort or double a run that is under way, and so has to wait for its end."""
         return False
+
+    def check_successor(self, client: Any, old: Found[NativeT], desired: Expected[DefinitionT]) -> None:
+        """Raises if a new object in place of `old`, as on another server, would make runs that `old` has had."""
 
     def remove_remains(self, client: Any, last: Expected[DefinitionT]) -> None:
         """The object is not on the server. Deletes what was kept beside it."""
@@ -222,6 +234,10 @@ class Kind(Declarable, ABC, Generic[DefinitionT, NativeT]):
     def secrets_in(self, fields: Fields) -> list[str]:
         return [fields[key] for key in self.secret_fields if fields.get(key)]
 
+    def runs_of(self, entry: Fields) -> Any:
+        """An entry of `schedule`, as plain data that is the same however the server comes to spell it."""
+        return entry
+
     def part_names(self, fields: Fields) -> list[tuple[str, tuple[str | int, ...]]]:
         """The names of its parts that must be unique on the server, each with where it is declared."""
         return []
@@ -251,6 +267,12 @@ class Platform:
 
     def section(self, section: str) -> Declarable | None:
         return next((each for each in self.declarables if each.section == section), None)
+
+
+def server_from(settings: Mapping[str, Any]) -> tuple[Platform, ServerSpec]:
+    """From a provider's one input."""
+    platform = get_platform(settings["platform"])
+    return platform, validate(platform.server, {key: value for key, value in settings.items() if key != "platform"})
 
 
 def get_platform(name: str) -> Platform:

@@ -1,54 +1,76 @@
 """Deletes a resource. Its object goes only if no other resource or stack needs it."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from .change import Change, apply, fetch
-from .drift import observe
 from .errors import DbJobsError
+from .hand_edits import HandEdits, deleted_by_hand
 from .handover import predecessor_deleted
-from .mark import Mark
+from .mark import Holder, Mark
 from .masking import mask_echo
+from .operations import LiveJob, operations_of
 from .ownership import find, holder_advice, is_ours, locate
-from .planning import Notify, plan_change
-from .platform import Client, Found, Kind, Tracking
+from .planning import Notify, Placed, plan_change
+from .platform import Client, Kind, Tracking
 from .roster import Need, Roster
+from .running import await_idle
+from .servers import Servers, reach
 from .session import Session
 from .state import State
+from .stored import StateReader, Stored
 
 
 class Removal:
-    def __init__(self, session: Session, roster: Roster, notify: Notify) -> None:
-        self._session = session
+    def __init__(
+        self, servers: Servers, stack: StateReader, roster: Roster, hand_edits: HandEdits, notify: Notify
+    ) -> None:
+        self._servers = servers
+        self._stack = stack
         self._roster = roster
+        self._hand_edits = hand_edits
         self._notify = notify
 
     def delete(self, state: State) -> None:
-        kind = self._session.platform.kind(state.kind)
-        if state.address != self._session.server.address:
-            self._notify(
-                state,
-                f"was left alone on the old host, as its server entry now points at {self._session.server.address}. "
-                "If the old host is still in use, the copy there keeps running until you remove it.",
-            )
-            return
-        # With no mark to list its holders, only this operation can tell that another resource needs the object.
-        if kind.tracking is Tracking.NAME and self._roster.is_name_declared(state):
-            return
-        if kind.tracking is Tracking.ID and self._roster.is_object_declared(state):
+        session = self._servers.session_to_delete(state)
+        kind = session.platform.kind(state.kind)
+        if not kind.has_mark and self._is_needed(kind, state):
             return
         with predecessor_deleted(kind, state, self._roster.declared(state.identity)):
-            heir = self._session.change(lambda client: self._release(kind, client, state))
+            heir = reach(session).change(lambda client: self._release(kind, client, state))
         if heir:
             self._hand_back(kind, state, heir)
 
+    def _is_needed(self, kind: Kind[Any, Any], state: State) -> bool:
+        """With no mark to list its holders, only this operation can tell that another resource needs the object."""
+        own = self._roster.need_of(state)
+        if kind.tracking is Tracking.ID:
+            return any(need.object_id == own.object_id for need in self._roster.checked_needs())
+        needs = self._roster.needs_of(state)
+        if any(need.address == own.address for need in needs):
+            return True
+        return any(self._may_be_one_server(state, need) for need in needs if need.object_id in (own.object_id, ""))
+
+    def _may_be_one_server(self, state: State, need: Need) -> bool:
+        """Whether the two addresses may lead to one server. Then both show the same marks."""
+        with suppress(DbJobsError):
+            if stored := self._deployed(need):
+                here, there = (
+                    _holders_on(each)
+                    for each in (self._servers.session_to_delete(state), self._servers.session_of(stored))
+                )
+                return here == there or not here.isdisjoint(there)
+        return True
+
     def _release(self, kind: Kind[Any, Any], client: Client, state: State) -> State | None:
         """Lets go of the object, or returns the resource that it has to go back to."""
-        existing = find(kind, client, fetch(kind, client, state), state)
+        catalog = fetch(kind, client, state)
+        existing = find(kind, client, catalog, state)
         if existing is None:
             kind.remove_remains(client, state.expected(kind))
             return None
-        if kind.tracking is not Tracking.MARK:
+        if not kind.has_mark:
             if set(existing.ids).isdisjoint(state.tracked.ids):
                 return None
         elif existing.mark is None:
@@ -60,48 +82,72 @@ class Removal:
         elif not is_ours(existing.mark, state):
             self._notify(state, f"was left alone: the stack {existing.mark.stack} manages it now")
             return None
-        elif existing.mark.is_held_by(state.tracked.token) and (
-            heir := self._heir(kind, existing, existing.mark, state)
-        ):
+        elif existing.mark.is_held_by(state.tracked.token) and (heir := self._heir(existing.mark, state)):
             return heir
         elif (rest := existing.mark.without(state.tracked.token)).holders:
             if rest != existing.mark:
                 kind.set_mark(client, existing, rest)
-            advice = "" if self._roster.is_name_declared(state) else f". {holder_advice(state)}"
+            declared = {need.identity for need in self._roster.checked_needs()}
+            is_declared = self._roster.needs_of(state) or any(holder.identity in declared for holder in rest.holders)
+            advice = "" if is_declared else f". {holder_advice(state)}"
             self._notify(state, f"stays on the server: another resource of this stack holds it{advice}")
             return None
+        self._check_successors(state)
+        if kind.is_job:
+            await_idle(self._servers.own.platform, client, LiveJob(existing, state.expected(kind), catalog))
         if reason := kind.remove(client, existing, state.expected(kind)):
             self._notify(state, f"stays on the server: {reason}")
         return None
 
-    def _heir(self, kind: Kind[Any, Any], existing: Found[Any], mark: Mark, state: State) -> State | None:
+    def _check_successors(self, state: State) -> None:
+        """With `--continue-on-error` or `--target`, Pulumi deletes whether or not it has created."""
+        for need in self._roster.needs_of(state):
+            if need.object_id:
+                continue
+            if not (stored := self._deployed(need)) or stored.outputs.tracked.token == state.tracked.token:
+                raise DbJobsError(
+                    "it was not deleted, as it is still declared, under another key or server that has not been "
+                    "deployed. Mend whatever stopped that, and run `pulumi up` without `--target`."
+                )
+
+    def _deployed(self, need: Need) -> Stored | None:
+        resources = (each for each in self._stack.get().current if each.outputs.identity == need.identity)
+        return next((each for each in resources if self._roster.need_of(each.outputs)[:2] == need[:2]), None)
+
+    def _heir(self, mark: Mark, state: State) -> State | None:
         """A resource that stays declared under this name, and that Pulumi takes to be as it should."""
-        need = next((need for need in self._roster.needs_of(state) if need.untouched), Need())
-        if need.untouched is None or need.digest is None:
-            return need.untouched
-        heir, live = need.untouched, observe(kind, existing, state)
-        is_intact = mark.holders[-1] == heir.holder or (
-            replace(live, ignored=heir.ignored).digest() == need.digest and state.links == heir.links
-        )
-        if not (is_intact and mark.is_held_by(heir.tracked.token)):
-            raise DbJobsError(
-                "an abandoned rename has changed it, and its old server entry cannot change it back, "
-                "as it may hold secrets. Run `pulumi up --refresh`."
-            )
+        address = self._roster.need_of(state).address
+        for need in self._roster.needs_of(state):
+            if need.untouched and (need.address == address or mark.is_held_by(need.untouched)):
+                if heir := self._roster.previous(need.identity):
+                    return heir
+                if mark.holders[-1].token != need.untouched and (stored := self._deployed(need)):
+                    return stored.outputs
         return None
 
     def _hand_back(self, kind: Kind[Any, Any], state: State, heir: State) -> None:
         """A rename was abandoned halfway. It has written its definition over that of the resource that stays."""
 
-        def prepare(client: Client) -> Change:
+        def prepare(client: Client, is_resumed: bool) -> Change:
             catalog = fetch(kind, client, state, heir)
-            existing = locate(kind, catalog, state)
+            if not (existing := locate(kind, catalog, state)):
+                raise deleted_by_hand()
+            if not is_resumed:
+                self._hand_edits.check(kind, client, existing, state, heir)
             # The preview showed a delete, and no enabling.
-            change = plan_change(kind, self._notify, catalog, existing, heir, state, previewed=heir)
+            change = plan_change(kind, self._notify, catalog, heir, Placed(existing, state), previewed=heir)
             return replace(change, mark=change.mark.without(state.tracked.token))
 
         try:
-            apply(self._session, kind, prepare)
+            apply(self._servers.session_to_delete(state), kind, prepare)
         except DbJobsError as error:
             raise DbJobsError(mask_echo(str(error), heir.secrets)) from None
         self._notify(state, "stays on the server, as the resource that is still declared defines it")
+
+
+def _holders_on(session: Session) -> set[Holder]:
+    def holders(client: Client) -> set[Holder]:
+        jobs = operations_of(session.platform)(client).all_jobs(session.snapshot(session.platform.kind("Job"), client))
+        return {holder for job in jobs if job.mark for holder in job.mark.holders}
+
+    return session.run(holders)

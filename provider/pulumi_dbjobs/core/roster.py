@@ -1,103 +1,119 @@
 """What one Pulumi operation has told its providers of its resources."""
 
-import hashlib
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from .mark import identity_of
 from .noticeboard import Noticeboard
-from .platform import Platform, Tracked
+from .platform import Kind, Platform
 from .state import State
 
 
-@dataclass(frozen=True)
-class Need:
-    """A declared resource's claim on the object of its name."""
+class Need(NamedTuple):
+    """A declared resource's claim on the object of its name. It goes on the noticeboard, and so is all digests."""
 
+    name: str
+    address: str
+    identity: str
     object_id: str = ""
-    """A digest, since ids may hold a secret name. Empty until the resource is written or found unchanged."""
-    untouched: State | None = None
-    """Its state, while Pulumi has found nothing to update."""
-    digest: str | None = None
-    """Stands for the fields of `untouched`, where they may hold secrets and are in another process."""
+    """Empty until the resource is written or found unchanged."""
+    untouched: str = ""
+    """Its token, while Pulumi has found nothing to update."""
 
-    def notice(self) -> dict[str, Any]:
-        state, digest = self.untouched, None
-        # An ignored field may still hold a secret that the files no longer use.
-        if state and (state.secrets or state.ignored):
-            digest = state.digest()
-            state = replace(state, fields={}, secrets=(), address="", tracked=Tracked(state.tracked.token))
-        return {"object": self.object_id, "untouched": state and state.outputs(), "digest": digest}
 
-    @classmethod
-    def from_notice(cls, notice: dict[str, Any]) -> "Need":
-        return cls(notice["object"], notice["untouched"] and State.load(notice["untouched"]), notice["digest"])
+def need_of(board: Noticeboard, kind: Kind[Any, Any], state: State) -> Need:
+    name = board.digest(kind.name, kind.fold(state.name))
+    object_id = board.digest(*state.tracked.ids) if state.tracked.ids else ""
+    return Need(name, board.digest(state.address), state.identity, object_id)
 
 
 Needs = dict[str, dict[str, Need]]
-"""By object, and then by resource."""
+"""By name, and then by resource."""
 
 
 class Roster:
-    """Pulumi checks and diffs every declared resource before it deletes any, and none in a refresh or destroy."""
+    """Pulumi checks and diffs every targeted resource before it deletes any, and none in a refresh or destroy."""
 
     def __init__(self, platform: Platform, board: Noticeboard | None = None) -> None:
         self._platform = platform
-        self._board = board
+        self._board = board or Noticeboard("")
+        self._posts = board is not None
         self._declared: dict[str, State] = {}
+        self._former: dict[str, State] = {}
         self._previous: dict[str, State] = {}
-        self._needs: Needs = {}
+        self._needs: Needs = defaultdict(dict)
+        self.renames: set[tuple[str, str]] = set()
+        """Of what this operation renames, which the objects that use it then show."""
 
-    def note_declared(self, inputs: State) -> None:
+    def note_declared(self, inputs: State, former_inputs: State | None = None) -> None:
         self._declared[inputs.identity] = inputs
-        self._note(inputs, Need())
+        if former_inputs:
+            self._former[inputs.identity] = former_inputs
+            if former_inputs.name != inputs.name:
+                self.renames.add((former_inputs.name, inputs.name))
+        self._note(self.need_of(inputs))
 
     def note_previous(self, inputs: State, state: State) -> None:
         self._previous[inputs.identity] = state
 
     def note_untouched(self, inputs: State, state: State) -> None:
-        self._note(inputs, Need(identity_of(*state.tracked.ids), state))
+        need = self.need_of(inputs)._replace(object_id=self.need_of(state).object_id, untouched=state.tracked.token)
+        self._note(need)
 
     def note_written(self, state: State) -> State:
         if declared := self.declared(state.identity):
-            self._note(declared, Need(identity_of(*state.tracked.ids)))
+            self._note(self.need_of(declared)._replace(object_id=self.need_of(state).object_id))
         return state
 
     def declared(self, identity: str) -> State | None:
         return self._declared.get(identity)
 
-    def previous(self, inputs: State) -> State | None:
-        """The state that these inputs are about to update or replace."""
-        return self._previous.get(inputs.identity)
+    def all_declared(self) -> list[State]:
+        return list(self._declared.values())
+
+    def previous(self, identity: str) -> State | None:
+        """The state that a resource is about to update or replace, if Pulumi has asked for a diff."""
+        return self._previous.get(identity)
+
+    def former_inputs(self, identity: str) -> State | None:
+        return self._former.get(identity)
+
+    def need_of(self, state: State) -> Need:
+        return need_of(self._board, self._platform.kind(state.kind), state)
 
     def shares_name(self, state: State) -> bool:
-        return any(identity != state.identity for identity in self._needs.get(self._object_of(state), ()))
+        return any(identity != state.identity for identity in self._needs.get(self.need_of(state).name, ()))
 
-    def needs_of(self, state: State) -> Iterator[Need]:
-        """Of the declared resources with this name, on any entry for this server. Only a delete knows them all."""
-        for needs in (self._needs, self._needs_elsewhere):
-            yield from needs.get(self._object_of(state), {}).values()
+    def needs_of(self, state: State) -> list[Need]:
+        """Of the declared resources with this name, on any server. Only a delete knows them all."""
+        own = self.need_of(state)
+        checked = self._checked_elsewhere.get(own.name, {}) | self._needs.get(own.name, {})
+        announced = self._announced.get(own.name, {})
+        if state.identity not in checked and announced.get(state.identity) == own._replace(object_id=""):
+            # Declared, not checked, and yet deleted: this is `destroy --run-program`.
+            return []
+        return list((announced | checked).values())
 
-    def is_name_declared(self, state: State) -> bool:
-        return any(self.needs_of(state))
-
-    def is_object_declared(self, state: State) -> bool:
-        return any(need.object_id == identity_of(*state.tracked.ids) for need in self.needs_of(state))
+    def checked_needs(self) -> Iterator[Need]:
+        for needs in (self._needs, self._checked_elsewhere):
+            yield from (need for by_resource in list(needs.values()) for need in by_resource.values())
 
     @cached_property
-    def _needs_elsewhere(self) -> Needs:
-        needs: Needs = {}
-        for name, identity, notice in self._board.from_others() if self._board else ():
-            needs.setdefault(name, {})[identity] = Need.from_notice(notice)
+    def _announced(self) -> Needs:
+        return self._indexed(self._board.from_program())
+
+    @cached_property
+    def _checked_elsewhere(self) -> Needs:
+        return self._indexed(self._board.from_others())
+
+    def _indexed(self, notices: Iterator[Any]) -> Needs:
+        needs: Needs = defaultdict(dict)
+        for need in (Need(*notice) for notice in notices if isinstance(notice, list)) if self._posts else ():
+            needs[need.name][need.identity] = need
         return needs
 
-    def _note(self, inputs: State, need: Need) -> None:
-        self._needs.setdefault(name := self._object_of(inputs), {})[inputs.identity] = need
-        if self._board:
-            self._board.post([name, inputs.identity, need.notice()])
-
-    def _object_of(self, state: State) -> str:
-        name = self._platform.kind(state.kind).fold(state.name)
-        return hashlib.sha256(repr((state.address, state.kind, name)).encode()).hexdigest()
+    def _note(self, need: Need) -> None:
+        self._needs[need.name][need.identity] = need
+        if self._posts:
+            self._board.post(need)

@@ -1,6 +1,8 @@
 """The settings that every platform's servers share."""
 
 import os
+import re
+from collections.abc import Iterator
 from datetime import UTC, tzinfo
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
@@ -23,6 +25,9 @@ class ServerSpec(Model):
     timezone: Zone | None = None
     """The scheduler's clock; checked against the server where it can be read."""
 
+    address_keys: ClassVar[tuple[str, ...]] = ("host", "port", "database")
+    """The fields that `address` is made of."""
+
     @classmethod
     def secret_keys(cls) -> set[str]:
         """The settings that are secrets, in both spellings."""
@@ -40,6 +45,22 @@ class ServerSpec(Model):
     def address(self) -> str:
         """Where the jobs live. Entries with one address are one server, and a new address is a new server."""
         raise NotImplementedError
+
+    def at(self, address: str) -> Self | None:
+        """These settings, for the server that has this address."""
+        if address == self.address:
+            return self
+        candidates = (self.model_copy(update=values) for values in self._readings_of(address))
+        return next((each for each in candidates if each.address == address), None)
+
+    def _readings_of(self, address: str) -> Iterator[dict[str, Any]]:
+        """Values for `address_keys` that may give this address."""
+        return iter(())
+
+    @property
+    def login(self) -> str | None:
+        """Who deploys, where that decides which jobs can be seen."""
+        return None
 
     @property
     def zone(self) -> tzinfo:
@@ -90,6 +111,16 @@ class DatabaseServerSpec(ServerSpec):
     @property
     def address(self) -> str:
         return f"{self.host.lower()}:{self.port or self.default_port}"
+
+    @property
+    def login(self) -> str | None:
+        return self.user
+
+    def _readings_of(self, address: str) -> Iterator[dict[str, Any]]:
+        if parts := re.fullmatch(r"(.+?)(?::(\d+))?(?:/(.+))?", address):
+            database = type(self).model_fields.get("database")
+            place = {"host": parts[1], "port": parts[2] and int(parts[2])}
+            yield place | ({"database": parts[3] or database.default} if database else {})
 
     def current_password(self) -> str | None:
         if self.password_env is None:

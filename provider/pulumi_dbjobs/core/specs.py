@@ -116,6 +116,9 @@ class Spec(Model):
     Where names may repeat, `id:<id>` says which one.
     """
 
+    imported: str = Field("", exclude=True)
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
+
     used_by_name: ClassVar[bool] = False
     """Whether those that use it take its name and nothing else."""
 

@@ -1,18 +1,31 @@
 """One resource's properties in Pulumi's state. Their keys are a storage format."""
 
-import json
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from .compare import SUMMARY
-from .mark import Holder, identity_of
+from .compare import digest_of
+from .data import map_leaves
+from .mark import Holder
 from .masking import MASK
 from .platform import Expected, Fields, Kind, Tracked
+from .switches import is_off, without_switches
 
 SERVER_KEY = "dbjobs:server"
 """The one input of a server's provider resource."""
 
 _RESERVED = ("address", "managedBy", "dbjobs", "links", "secrets", "tracked", "__provider")
+
+
+class Seen(NamedTuple):
+    """What a refresh that found drift noted, beyond the fields."""
+
+    written: str = ""
+    """From the mark."""
+    withheld: str = ""
+    """Stands for text that may hold a secret, and was not stored."""
+
+
+_NOTHING_SEEN = Seen()
 
 
 @dataclass(frozen=True)
@@ -35,7 +48,12 @@ class State:
     """The secret values within `fields`. A provider is not told which they are, and has to mask them."""
     in_python: str = ""
     """For what a program declares, the `digest` of that. The fields themselves are overwritten by a refresh."""
+    paused: bool = False
+    """It is disabled because its whole stack is."""
+    imported: str = ""
+    """The `fingerprint` that `dbjobs import` found on the server."""
     tracked: Tracked = field(default_factory=lambda: Tracked(token=""))
+    seen: Seen = _NOTHING_SEEN
 
     @classmethod
     def load(cls, properties: dict[str, Any]) -> Self:
@@ -52,7 +70,10 @@ class State:
             links=properties.get("links", {}),
             secrets=tuple(secrets) if isinstance(secrets, list) else (),
             in_python=settings.get("inPython", ""),
+            paused=settings.get("paused", False),
+            imported=settings.get("imported", ""),
             tracked=Tracked(tracked.get("token", ""), tuple(tracked.get("ids", ())), tracked.get("memo", {})),
+            seen=Seen(tracked.get("written", ""), tracked.get("withheld", "")),
         )
 
     def inputs(self) -> dict[str, Any]:
@@ -63,12 +84,14 @@ class State:
             **_present(optional),
             "address": self.address,
             "managedBy": self.managed_by,
-            "dbjobs": _present(settings | {"inPython": self.in_python}),
+            "dbjobs": _present(
+                settings | {"inPython": self.in_python, "paused": self.paused, "imported": self.imported}
+            ),
         }
 
     def outputs(self) -> dict[str, Any]:
         tracked = {"token": self.tracked.token, "ids": list(self.tracked.ids), "memo": dict(self.tracked.memo)}
-        return self.inputs() | {"tracked": _present(tracked)}
+        return self.inputs() | {"tracked": _present(tracked | self.seen._asdict())}
 
     @property
     def name(self) -> str:
@@ -88,20 +111,31 @@ class State:
         return self.links, self.identity, self.ignored, self.secrets, self.adopt == self.managed_by
 
     def digest(self) -> str:
-        def settled(value: Any) -> Any:
-            if isinstance(value, dict):
-                return {key: settled(item) for key, item in value.items() if key != SUMMARY and item is not None}
-            if isinstance(value, list):
-                return list(map(settled, value))
-            if not isinstance(value, str):
-                return float(value)
-            # Digests are stored, so this cannot follow what messages mask.
-            for secret in sorted(filter(None, self.secrets), key=len, reverse=True):
-                value = value.replace(secret, MASK)
-            return value
+        return digest_of(self._without_secrets())
 
+    def fingerprint(self, kind: Kind[Any, Any]) -> str:
+        """Of what can be read back from a server. Its schedules' order and switches make no difference."""
+        fields = without_switches(self._without_secrets()) | {"enabled": not is_off(self.fields)}
+        if isinstance(entries := fields.get("schedule"), list):
+            # What a shared schedule is called depends on the links of whoever looks.
+            fields["schedule"] = sorted(
+                "shared" if "shared" in entry else digest_of(kind.runs_of(entry)) for entry in entries
+            )
+        return digest_of(
+            {key: value for key, value in fields.items() if key not in (*kind.secret_fields, *self.ignored)}
+        )
+
+    def _without_secrets(self) -> Fields:
         fields = {key: value for key, value in self.fields.items() if key not in self.ignored}
-        return identity_of(json.dumps(settled(fields), sort_keys=True))
+        secrets = sorted(filter(None, self.secrets), key=len, reverse=True)
+
+        def masked(leaf: Any) -> Any:
+            # Digests are stored, so this cannot follow what messages mask.
+            for secret in secrets if isinstance(leaf, str) else ():
+                leaf = leaf.replace(secret, MASK)
+            return leaf
+
+        return dict(map_leaves(fields, masked)) if secrets else fields
 
     def expected(self, kind: Kind[Any, Any]) -> Expected[Any]:
         return Expected(kind.definition.model_validate(self.fields), self.links, self.tracked, self.managed_by)

@@ -1,25 +1,25 @@
 """The dynamic provider. State names this module and class, so neither can move."""
 
-import os
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pulumi import dynamic
 
-from ..core.compare import enables
 from ..core.drift import changes
 from ..core.errors import DbJobsError
 from ..core.lifecycle import Lifecycle
 from ..core.masking import mask, mask_echo
-from ..core.noticeboard import Noticeboard
-from ..core.platform import Tracking, get_platform
+from ..core.noticeboard import Noticeboard, operation_at
+from ..core.platform import Tracking, server_from
 from ..core.session import Session
 from ..core.state import SERVER_KEY, State
-from ..core.validation import validate
+from ..core.stored import StackState, StateReader, read_state
+from ..core.switches import enables
 
 Properties = dict[str, Any]
 
@@ -32,32 +32,37 @@ class Provider(dynamic.ResourceProvider):
     def configure(self, req: dynamic.ConfigureRequest) -> None:
         # Pulumi prints whatever a provider raises with its traceback. This process runs nothing but providers.
         sys.tracebacklimit = 0
-        settings = dict(req.config.require(SERVER_KEY))
-        self._platform = get_platform(settings.pop("platform"))
-        self._session = Session(self._platform, validate(self._platform.server, settings))
-        home = Path(os.environ.get("PULUMI_HOME") or Path.home() / ".pulumi")
-        # A provider's arguments hold the engine's address, which is new in each operation.
-        self._board = Noticeboard(home / "dbjobs", operation=" ".join(sys.argv[1:]))
-        self._lifecycle = Lifecycle(self._session, self._notify, self._board)
+        self._platform, server = server_from(req.config.require(SERVER_KEY))
+        # A provider's argument is the engine's address, which is new in each operation.
+        self._board = Noticeboard(operation_at(next(iter(sys.argv[1:]), "")))
+        self._stack = ""
+        stack = StateReader(self._read_state)
+        self._lifecycle = Lifecycle(Session(self._platform, server), self._notify, self._board, stack)
 
     def check(self, _olds: Properties, news: Properties) -> dynamic.CheckResult:
         # The program has validated already: Pulumi skips `check` while a server is unknown.
-        if isinstance((inputs := State.load(news)).fields["name"], str):
-            self._lifecycle.roster.note_declared(inputs)
-            # Said here, as a move to another server entry skips `diff`.
-            if (old_address := _olds.get("address", inputs.address)) != inputs.address and news.get("enabled") is True:
-                self._notify(inputs, f"is created enabled, even if it is disabled or on hold on {old_address}")
+        inputs, former = self._load(news), State.load(_olds) if "dbjobs" in _olds else None
+        if isinstance(inputs.fields["name"], str) and isinstance(inputs.address, str):
+            self._lifecycle.roster.note_declared(inputs, former)
+            # Said here, as a move to another server entry may skip `diff`.
+            if former and former.address != inputs.address and self._platform.kind(inputs.kind).is_job:
+                self._notify(
+                    replace(inputs, secrets=inputs.secrets + former.secrets),
+                    f"moves from {former.address}: it is disabled there, created here with its holds and switches, and "
+                    "then deleted there with its history. If both addresses lead to one server, it stays in place.",
+                )
         return dynamic.CheckResult(news, [])
 
     def diff(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
         old, new = State.load(_olds), State.load(_news)
         self._lifecycle.roster.note_previous(new, old)
-        if old.address != new.address:
-            return dynamic.DiffResult(changes=True, replaces=["address"], delete_before_replace=False)
         # Refresh calls `diff` too, without a `check` before it, and enables nothing.
         deploying = self._lifecycle.roster.declared(new.identity) is not None
         if deploying and enables(old.fields, new.taking_ignored_from(old.fields).fields):
             self._notify(new, "or one of its schedules is disabled on the server; this update enables it")
+        with self._reporting(new, old):
+            if old.address != new.address or (deploying and self._lifecycle.changes_login(old, new)):
+                return dynamic.DiffResult(changes=True, replaces=["address"], delete_before_replace=False)
         kind, changed = self._platform.kind(new.kind), changes(old, new)
         if deploying and kind.fixed_fields:
             with self._reporting(new):
@@ -71,8 +76,8 @@ class Provider(dynamic.ResourceProvider):
         return dynamic.DiffResult(changes=needs_update)
 
     def create(self, props: Properties) -> dynamic.CreateResult:
-        inputs = State.load(props)
-        with self._reporting(inputs, self._lifecycle.roster.previous(inputs) or inputs):
+        inputs = self._load(props)
+        with self._reporting(inputs, self._lifecycle.roster.former_inputs(inputs.identity) or inputs):
             created = self._lifecycle.create(inputs)
         # Pulumi cannot encrypt an id. Some hold a name and a user, and only those that others link to are read again.
         is_linked = self._platform.kind(inputs.kind).tracking is Tracking.ID
@@ -80,7 +85,7 @@ class Provider(dynamic.ResourceProvider):
         return dynamic.CreateResult(id_ if is_linked else mask(id_, inputs.secrets), created.outputs())
 
     def read(self, id_: str, props: Properties) -> dynamic.ReadResult:
-        state = State.load(props)
+        state = self._load(props)
         with self._reporting(state):
             live = self._lifecycle.read(state)
         if live is None:
@@ -89,14 +94,24 @@ class Provider(dynamic.ResourceProvider):
         return dynamic.ReadResult(id_, live.outputs(), live.inputs() if live != state else None)
 
     def update(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.UpdateResult:
-        state, inputs = State.load(_olds), State.load(_news)
+        inputs, state = self._load(_news), State.load(_olds)
         with self._reporting(inputs, state):
             return dynamic.UpdateResult(self._lifecycle.update(state, inputs).outputs())
 
     def delete(self, _id: str, _props: Properties) -> None:
-        state = State.load(_props)
+        state = self._load(_props)
         with self._reporting(state):
             self._lifecycle.delete(state)
+
+    def _load(self, properties: Properties) -> State:
+        state = State.load(properties)
+        # Outputs add notes to the name.
+        self._stack = self._stack or str(state.managed_by).partition(" ")[0].rpartition("/")[2]
+        return state
+
+    def _read_state(self) -> StackState:
+        first = next(self._board.from_program(), None)
+        return read_state(Path.cwd(), first["stack"] if isinstance(first, dict) else self._stack)
 
     def _label(self, state: State) -> str:
         return f"{self._platform.kind(state.kind).noun} '{state.name}' on {state.address}"

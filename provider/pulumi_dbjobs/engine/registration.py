@@ -1,19 +1,27 @@
 """Registers servers and definitions with Pulumi, for stack files and Python programs alike."""
 
-import asyncio
 import types
+import weakref
 from collections.abc import Collection, Mapping
 from functools import cache
 from typing import Any
 
 import pulumi
 from pulumi import dynamic
-from pulumi.runtime.sync_await import _sync_await
+from pydantic.alias_generators import to_snake
 
+from ..core.compare import digest_of
 from ..core.data import mentions
+from ..core.errors import DbJobsError
+from ..core.noticeboard import Noticeboard, operation_at
 from ..core.platform import Kind, Platform, Tracking
+from ..core.roster import need_of
 from ..core.state import SERVER_KEY, State
 from .provider import Provider
+from .sdk_internals import engine_address, start_registrations
+
+# Keyed by the run's root, since the Automation API runs many programs in one process.
+_boards: weakref.WeakKeyDictionary[Any, Noticeboard | None] = weakref.WeakKeyDictionary()
 
 
 def stack_name() -> str:
@@ -25,6 +33,10 @@ def type_options(platform: Platform, kind: Kind[Any, Any]) -> dict[str, str]:
     return {"module": f"dbjobs/{platform.name}", "name": kind.name}
 
 
+def type_of(platform: Platform, kind: Kind[Any, Any]) -> str:
+    return "pulumi-python:dynamic/{module}:{name}".format(**type_options(platform, kind))
+
+
 class ServerProvider(pulumi.ProviderResource):
     """A server is a provider resource: its settings are stored once, and changing them touches no job."""
 
@@ -33,18 +45,35 @@ class ServerProvider(pulumi.ProviderResource):
     ) -> None:
         secret = platform.server.secret_keys()
         guarded = {key: pulumi.Output.secret(value) if key in secret else value for key, value in settings.items()}
+        place = {key: value for key, value in settings.items() if to_snake(key) in platform.server.address_keys}
+        # Replacing it keeps the old settings in the state until the last job has left the old server.
+        trigger = pulumi.Output.from_input(place).apply(lambda known: digest_of(sorted(map(str, known.values()))))
+        opts = pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(replacement_trigger=trigger))
         super().__init__("pulumi-python", name, {SERVER_KEY: {"platform": platform.name, **guarded}}, opts)
-        _start_registrations()
+        start_registrations()
 
 
-def _start_registrations() -> None:
-    """Gives the event loop a turn, with the function that every generated Pulumi SDK uses for that.
+def announce(kind: Kind[Any, Any], state: State) -> None:
+    """Tells the providers what is declared. With `--target`, Pulumi does not."""
+    if pulumi.runtime.is_dry_run() or not (root := pulumi.runtime.get_root_resource()):
+        return
+    try:
+        if root not in _boards:
+            _boards[root] = _open_board(root)
+        if board := _boards[root]:
+            board.post(need_of(board, kind, state))
+    except DbJobsError as error:
+        raise pulumi.RunError(str(error)) from None
 
-    If no registration has started when the program ends, Pulumi's SDK waits for the outputs instead, in time that grows
-    with the square of their number.
-    """
-    if isinstance(asyncio.get_event_loop(), asyncio.BaseEventLoop):
-        _sync_await(asyncio.sleep(0))
+
+def _open_board(root: object) -> Noticeboard | None:
+    if not (address := engine_address()):
+        return None
+    board = Noticeboard(operation_at(address), of_program=True)
+    weakref.finalize(root, board.close)
+    organization, stack = pulumi.get_organization(), pulumi.get_stack()
+    board.post({"stack": stack if organization in ("", "organization") else f"{organization}/{stack}"})
+    return board
 
 
 def inputs_of(state: State, secret_keys: Collection[str] = ()) -> dict[str, Any]:
@@ -64,9 +93,7 @@ def links_to(used: Mapping[str, tuple[Kind[Any, Any], pulumi.CustomResource]]) -
 
 def urn_of(platform: Platform, kind: Kind[Any, Any], name: str) -> str:
     """For aliases, where `pulumi.Alias` would cost a quarter as much again as the resource itself."""
-    options = type_options(platform, kind)
-    resource_type = f"pulumi-python:dynamic/{options['module']}:{options['name']}"
-    return f"urn:pulumi:{pulumi.get_stack()}::{pulumi.get_project()}::{resource_type}::{name}"
+    return f"urn:pulumi:{pulumi.get_stack()}::{pulumi.get_project()}::{type_of(platform, kind)}::{name}"
 
 
 def register(

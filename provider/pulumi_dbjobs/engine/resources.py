@@ -9,7 +9,6 @@ from weakref import WeakKeyDictionary
 
 import pulumi
 from pulumi import dynamic
-from pulumi.output import UNKNOWN
 
 from ..core.data import leaves, map_leaves, mentions
 from ..core.errors import DbJobsError, Refused
@@ -23,7 +22,7 @@ from ..core.state import State
 from ..core.validation import validate
 from .arguments import Resolved, outputs_in, with_outputs
 from .provider import Provider
-from .registration import ServerProvider, inputs_of, links_to, stack_name, type_options
+from .registration import ServerProvider, announce, inputs_of, links_to, stack_name, type_of, type_options
 
 # Keyed by the run's root, since the Automation API runs many programs in one process.
 _declared_names: WeakKeyDictionary[Any, dict[tuple[str, ...], str]] = WeakKeyDictionary()
@@ -101,9 +100,14 @@ class BaseResource(Declared, dynamic.Resource):
         opts = pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(provider=server))
         kind = self._declarable
         with _reporting(self._label):
+            if opts.import_ or opts.id:
+                raise Refused(
+                    "Pulumi cannot import a dynamic resource. Leave out `import_` and `id`, and pass `adopt=True`, "
+                    "which takes over the object of this name and keeps its history"
+                )
             self._ignored = opts.ignore_changes = kind.ignorable(opts.ignore_changes or [])
             used = self._used_resources(server)
-        self._places = [server._place, _place(name, f"pulumi-python:{self._resource_type_name}", opts)]
+        self._places = [server._place, _place(name, type_of(self._platform, kind), opts)]
         depends_on: Any = [resource for _, resource in used.values()]
         if self._late:
             depends_on = asyncio.ensure_future(_with_sources(depends_on, self._late))
@@ -167,15 +171,17 @@ class BaseResource(Declared, dynamic.Resource):
             adopt,
             tuple(self._ignored),
             secrets=tuple(secrets),
+            imported=defined[0].imported if defined else "",
         )
         state = replace(state, in_python=state.digest())
+        announce(kind, state)
         # A secret that no field quotes was reworded or counted, and could be in any of them.
         untraceable = not all(mentions(fields, secret) for secret in own_secrets)
         inputs = inputs_of(state, fields.keys() if untraceable else ())
         if secrets:
             # That output may hold the name or the server's user, and is encrypted only if this input is.
             inputs["tracked"] = pulumi.Output.secret({})
-        return inputs | {key: UNKNOWN for key, value in state.inputs().items() if mentions(value, STAND_IN)}
+        return inputs | {key: pulumi.UNKNOWN for key, value in state.inputs().items() if mentions(value, STAND_IN)}
 
     def _claim_name(self, address: str, name: str) -> None:
         if mentions([address, name], STAND_IN):

@@ -1,23 +1,19 @@
 """The files against one server."""
 
-import json
 import re
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from difflib import SequenceMatcher
 from typing import Any, Literal
 
-from ..core.compare import SUMMARY, Difference, compare
-from ..core.data import map_leaves, mentions
-from ..core.drift import MARK_DRIFT, hold_on, observe
+from ..core.compare import Difference, compare
+from ..core.data import mentions
+from ..core.drift import MARK_DRIFT, observe
+from ..core.line_diff import line_diff
 from ..core.masking import MASK, mask
 from ..core.platform import Found
-from ..stackfiles.document import as_yaml
+from .holds import reasons_of
 from .stack import Managed
+from .strays import find_strays
 from .visit import Visit
-
-_CONTEXT_LINES = 2
-_HIDDEN = "[hidden, as it may hold a secret]"
 
 
 @dataclass(frozen=True)
@@ -32,8 +28,10 @@ class ObjectDrift:
     kind: str
     key: str
     name: str
-    state: Literal["changed", "missing", "not deployed", "no longer declared"]
+    state: Literal["changed", "missing", "not deployed", "no longer declared", "foreign", "stray"]
     fields: list[FieldDrift] = field(default_factory=list)
+    managed_by: str | None = None
+    """For a stray or a foreign object, the stack that its mark names."""
 
 
 @dataclass
@@ -50,18 +48,29 @@ def find_drift(visit: Visit) -> SiteDrift:
     catalogs = {name: kind.fetch(visit.client, None) for name, kind in kinds.items()}
     pairs = [(each, visit.find(each, catalogs[each.kind.name])) for each in site.objects]
     site.job_kind.read_ahead(found for each, found in pairs if found and each.kind is site.job_kind)
+    jobs = catalogs[site.job_kind.name]
+    strays = {site.job_kind.fold(stray.key): stray for stray in find_strays(visit, jobs)}
     for each, found in pairs:
         if found and each.kind is site.job_kind:
             ours.update(found.ids)
-        if (reason := hold_on(found)) is not None:
-            report.holds[each.label] = reason
-        if drift := _drift_of(each, found):
+        if stack := visit.other_manager(each, catalogs[each.kind.name], found):
+            is_stray = each.kind.is_job and strays.pop(each.kind.fold(each.wanted.name), None) is not None
+            drift: ObjectDrift | None = ObjectDrift(
+                each.kind.noun, each.label, each.wanted.name, "stray" if is_stray else "foreign", managed_by=stack
+            )
+        else:
+            drift = _drift_of(each, found)
+            if found and found.mark and (reasons := reasons_of(found.mark.holds)) is not None:
+                report.holds[each.label] = reasons
+        if drift:
             report.drifted.append(replace(drift, name=mask(drift.name, each.secrets)))
         report.checked += 1
-    for job in visit.operations.all_jobs(catalogs[site.job_kind.name]):
-        # A job with our mark that neither the files nor the state know was retained or forgotten.
-        if ours.isdisjoint(job.ids) and (job.mark is None or job.mark.stack == site.managed_by):
-            report.unmanaged.append(job.name)
+    for stray in strays.values():
+        name = mask(stray.key, site.secrets)
+        report.drifted.append(ObjectDrift(stray.kind.noun, name, name, "stray", managed_by=stray.stray_of))
+    report.unmanaged = [
+        job.name for job in visit.operations.all_jobs(jobs) if not job.mark and ours.isdisjoint(job.ids)
+    ]
     report.unmanaged.sort()
     return report
 
@@ -94,51 +103,5 @@ def _drift_of(each: Managed, found: Found[Any] | None) -> ObjectDrift | None:
     fields = []
     for path, ours, theirs in differences:
         hidden = (foreign and path != MARK_DRIFT) or re.split(r"[.\[]", path)[0] in unsafe
-        fields.append(FieldDrift(mask(path, each.secrets), _diff(ours, theirs, each.secrets, hide=hidden)))
+        fields.append(FieldDrift(mask(path, each.secrets), line_diff(ours, theirs, each.secrets, hide=hidden)))
     return replace(drift, fields=fields) if fields else None
-
-
-def _diff(ours: Any, theirs: Any, secrets: Sequence[str], *, hide: bool) -> list[str]:
-    our_lines, their_lines = _lines(ours, secrets), _lines(theirs, secrets)
-    if our_lines == their_lines:
-        return ["+ (differs only in a secret or in line endings)"]
-    groups = list(SequenceMatcher(None, our_lines, their_lines, autojunk=False).get_grouped_opcodes(_CONTEXT_LINES))
-    # Where a secret's line has changed, any line of the server's may hold an older or newer one that we do not know.
-    hide = hide or any(
-        tag != "equal" and MASK in line for group in groups for tag, i, j, _, _ in group for line in our_lines[i:j]
-    )
-
-    def lines() -> Iterator[str]:
-        for number, group in enumerate(groups):
-            yield from ["  ..."] if number else []
-            for tag, i, j, k, m in group:
-                yield from (f"{' ' if tag == 'equal' else '-'} {line}" for line in our_lines[i:j])
-                if tag != "equal" and k < m:
-                    yield from [f"+ {_HIDDEN}"] if hide else (f"+ {line}" for line in their_lines[k:m])
-
-    return list(lines())
-
-
-def _lines(value: Any, secrets: Sequence[str]) -> list[str]:
-    value = map_leaves(value, lambda leaf: mask(leaf, secrets) if isinstance(leaf, str) else leaf)
-    if value is None:
-        return []
-    if isinstance(value, str):
-        return value.replace("\r\n", "\n").split("\n")
-    if isinstance(value, list) and all(isinstance(item, dict) and SUMMARY in item for item in value):
-        return [item[SUMMARY] + _particulars(item) for item in value]
-    return as_yaml(_canonical(value)).removesuffix("...\n").splitlines()
-
-
-def _particulars(entry: dict[str, Any]) -> str:
-    """What a schedule's words leave out."""
-    notes = [f"{key}: {entry[key]}" for key in ("name", "database", "server", "enabled") if key in entry]
-    return f" ({', '.join(notes)})" if notes else ""
-
-
-def _canonical(value: Any) -> Any:
-    """What has been through Pulumi has floats for numbers, and its keys in another order."""
-    return json.loads(
-        json.dumps(value, sort_keys=True),
-        parse_float=lambda text: int(float(text)) if text.endswith(".0") else float(text),
-    )

@@ -8,13 +8,14 @@ from functools import partial
 from statistics import median
 from typing import Any, Literal
 
-from ..core.drift import hold_on, is_enabled
-from ..core.errors import DbJobsError, Refused
-from ..core.mark import Hold
+from ..core.drift import is_enabled
+from ..core.errors import Refused
 from ..core.masking import mask, mask_echo
 from ..core.operations import Activity, LiveJob, Run, RunFilter
 from ..schedule import runs
+from .holds import reasons_of
 from .stack import Managed
+from .strays import find_strays
 from .visit import Visit
 
 RUNS_FOR_FIGURES = 20
@@ -22,14 +23,26 @@ RUNS_FOR_FIGURES = 20
 
 
 @dataclass(frozen=True)
+class HoldStatus:
+    reason: str
+    by: str | None
+    since: str | None
+
+
+@dataclass(frozen=True)
 class JobStatus:
     key: str
     name: str
-    state: Literal["running", "idle", "disabled", "held", "missing"]
+    state: Literal["running", "idle", "disabled", "held", "missing", "foreign"]
     hold: str | None = None
+    """The reasons of its holds."""
     running: Sequence[Run] = ()
     last: Run | None = None
     next_run: datetime | None = None
+    holds: Sequence[HoldStatus] = ()
+    managed_by: str | None = None
+    """For a stray or a foreign job, the stack that its mark names."""
+    stray: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,15 +54,23 @@ class JobHistory:
     worst: timedelta | None = None
 
 
-def statuses(visit: Visit, jobs: Sequence[Managed]) -> list[JobStatus]:
-    pairs = visit.live_jobs(jobs)
-    lives = [live for _, live in pairs if live]
+def statuses(visit: Visit, jobs: Sequence[Managed], *, with_strays: bool = False) -> list[JobStatus]:
+    catalog = visit.job_catalog([] if with_strays else jobs)
+    strays = find_strays(visit, catalog) if with_strays else []
+    found, stray_names = [], {stray.kind.fold(stray.key) for stray in strays}
+    for job, live in visit.live_jobs([*jobs, *strays], catalog):
+        stack = visit.other_manager(job, catalog, live.found if live else None)
+        if not (stack and job.kind.fold(job.wanted.name) in stray_names):
+            found.append((job, None if stack else live, stack))
+    lives = [live for _, live, _ in found if live]
     activities = iter(visit.operations.activity(lives) if lives else [])
     return [
         _status(visit, job, live, next(activities))
         if live
-        else JobStatus(job.label, mask(job.wanted.name, job.secrets), "missing")
-        for job, live in pairs
+        else JobStatus(
+            job.label, mask(job.wanted.name, job.secrets), "foreign" if stack else "missing", managed_by=stack
+        )
+        for job, live, stack in found
     ]
 
 
@@ -65,39 +86,6 @@ def histories(visit: Visit, jobs: Sequence[Managed], wanted: RunFilter) -> list[
     return [_history(job, *(next(found) if live else ([], []))) for job, live in pairs]
 
 
-def hold(visit: Visit, job: Managed, reason: str) -> list[Run]:
-    """Returns the runs that are under way, which a hold does not stop."""
-    live = _as_deployed(visit, job)
-    if live.found.mark is None:
-        raise DbJobsError(
-            f"job '{job.label}' has lost its ownership mark, which is where a hold is kept. Disable it with the "
-            "server's own tools: `pulumi up` will not enable it without saying so."
-        )
-    running = visit.operations.activity([live])[0].running
-    visit.operations.switch(live, replace(live.found.mark, holds=(Hold(reason),)), enabled=False)
-    return list(running)
-
-
-def lift_hold(visit: Visit, job: Managed) -> bool:
-    """Returns whether the job is now enabled, which is for its files to say."""
-    live = _as_deployed(visit, job)
-    if live.found.mark is None or not live.found.mark.holds:
-        raise DbJobsError(
-            f"job '{job.label}' is not on hold. To enable a job, use its files and `pulumi up --refresh`."
-        )
-    # Files that say more than was deployed wait for their preview, and half a job for the `up` that finishes it.
-    states = filter(None, (job.declared, job.deployed))
-    enabled = all(state.fields["enabled"] for state in states) and not live.found.mark.unfinished
-    visit.operations.switch(live, replace(live.found.mark, holds=()), enabled=enabled)
-    return enabled
-
-
-def _as_deployed(visit: Visit, job: Managed) -> LiveJob[Any, Any]:
-    """A switch must not act on edits to the files that no preview has shown."""
-    live = visit.own_job(job)
-    return replace(live, expected=job.deployed.expected(job.kind)) if job.deployed else live
-
-
 def masked(run: Run, secrets: Sequence[str]) -> Run:
     """A server's message may quote the command."""
     if not secrets:
@@ -111,15 +99,23 @@ def masked(run: Run, secrets: Sequence[str]) -> Run:
 
 
 def _status(visit: Visit, job: Managed, live: LiveJob[Any, Any], activity: Activity) -> JobStatus:
-    reason, enabled = hold_on(live.found), is_enabled(job.kind, live.found, job.wanted)
+    def shown(run: Run) -> Run:
+        # We do not know a stray's secrets.
+        return replace(run, message="", output="", parts=()) if job.stray_of else masked(run, job.secrets)
+
+    holds = live.found.mark.holds if live.found.mark else ()
+    reason, enabled = reasons_of(holds), is_enabled(job.kind, live.found, job.wanted)
     return JobStatus(
         key=job.label,
         name=mask(live.found.name, job.secrets),
         state="running" if activity.running else "idle" if enabled else "disabled" if reason is None else "held",
         hold=reason,
-        running=[masked(run, job.secrets) for run in activity.running],
-        last=masked(activity.last, job.secrets) if activity.last else None,
+        running=list(map(shown, activity.running)),
+        last=shown(activity.last) if activity.last else None,
         next_run=_next_run(visit, live) if enabled else None,
+        holds=[HoldStatus(each.reason, each.by or None, each.at or None) for each in holds],
+        managed_by=job.stray_of,
+        stray=bool(job.stray_of),
     )
 
 

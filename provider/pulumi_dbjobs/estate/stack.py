@@ -1,18 +1,19 @@
 """Joins what a stack's files declare with what its state has deployed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 from ..core.errors import DbJobsError
 from ..core.masking import mask
-from ..core.platform import Kind, Platform, Tracking, get_platform
+from ..core.platform import Kind, Platform, Tracking, server_from
 from ..core.server import ServerSpec
 from ..core.state import State
 from ..core.stored import Stored, read_state
-from ..core.validation import validate
 from ..stackfiles.entries import JOBS
-from ..stackfiles.plan import Plan, plan_stack
+from ..stackfiles.plan import Plan, plan_from_files, plan_stack
 from ..stackfiles.project import Project, short_name
 from ..stackfiles.states import state_of
 from .config import read_stack_config
@@ -31,6 +32,8 @@ class Managed:
     deployed: State | None
     secrets: Sequence[str] = ()
     """All of the stack's, since people paste one job's secret into another."""
+    stray_of: str | None = None
+    """For a job that no stack puts on this server, the stack that its mark names."""
 
     @property
     def wanted(self) -> State:
@@ -51,6 +54,8 @@ class Site:
     server: ServerSpec
     objects: list[Managed] = field(default_factory=list)
     secrets: Sequence[str] = ()
+    sites_of_stack: Callable[[str], Sequence["Site"] | None] = lambda _: None
+    """Of any stack of the project. None if neither its files nor its state can be read."""
 
     @property
     def jobs(self) -> list[Managed]:
@@ -88,17 +93,41 @@ def load_estate(project: Project, stack: str, *, needs_state: bool) -> Estate:
         files_error = error
         warnings.append(f"{stack}: going by the last deployment, as the files cannot be used ({error})")
     try:
-        stored = read_state(project.file.parent, stack)
+        stored = list(read_state(project.file.parent, stack).current)
     except DbJobsError as error:
         if needs_state or plan is None:
             raise files_error or DbJobsError(f"cannot read the state of {stack}: {error}") from None
         warnings.append(f"{stack}: going by the files alone, as the state cannot be read ({error})")
     if plan is None and not stored:
         raise files_error or DbJobsError(f"the stack {stack} has no job files, and has deployed no jobs")
-    return Estate(sites_of(project, stack, plan, stored), warnings)
+    sites = sites_of(project, stack, plan, stored)
+
+    @cache
+    def sites_of_stack(other: str) -> list[Site] | None:
+        if other == short_name(stack):
+            # With only one of the two, a job that the other has would pass for a stray.
+            return None if warnings else sites
+        return _sites_of_another(project, stack.removesuffix(short_name(stack)) + other)
+
+    for site in sites:
+        site.sites_of_stack = sites_of_stack
+    return Estate(sites, warnings)
 
 
-def sites_of(project: Project, stack: str, plan: Plan | None, stored: list[Stored]) -> list[Site]:
+def _sites_of_another(project: Project, stack: str) -> list[Site] | None:
+    """Its secrets are often another team's, so its files alone may have to do."""
+    plan, has_file = None, short_name(stack) in project.stack_files
+    with suppress(DbJobsError):
+        plan = plan_from_files(project, stack)
+    try:
+        return sites_of(project, stack, plan, read_state(project.file.parent, stack).current)
+    except DbJobsError as error:
+        if plan:
+            return sites_of(project, stack, plan, [])
+        return [] if "no stack named" in str(error) and not has_file else None
+
+
+def sites_of(project: Project, stack: str, plan: Plan | None, stored: Sequence[Stored]) -> list[Site]:
     sites = _Sites(short_name(stack), project.name)
     left = {sites.place_of(each): each for each in stored}
     if plan:
@@ -146,14 +175,13 @@ class _Sites:
             if found and kind.tracking is Tracking.ID:
                 ids[id(each)] = found.id
             links = {use.link: ids[id(use)] for use in each.uses if id(use) in ids}
-            declared = state_of(each, self._managed_by, plan.config.settings.secrets, links)
+            declared = state_of(each, plan, links)
             managed = Managed(each.entry.key, each.resource_name(), kind, declared, found.outputs if found else None)
             self._site(each.server.key, each.server.platform, each.server.spec).objects.append(managed)
 
     def add_stored(self, stored: Stored, *, still_declared: bool) -> None:
-        settings = dict(stored.server_settings)
-        platform = get_platform(settings.pop("platform"))
-        site = self._site(stored.server_key, platform, validate(platform.server, settings))
+        platform, server = server_from(stored.server_settings)
+        site = self._site(stored.server_key, platform, server.at(stored.outputs.address) or server)
         if site.server.address == stored.outputs.address:
             name, declared = stored.resource_name, stored.inputs if still_declared else None
             key = name if stored.inputs.in_python else name.partition("@")[0]

@@ -20,6 +20,10 @@ T = TypeVar("T")
 MAX_PARALLEL = 16
 
 
+class ManagedElsewhere(DbJobsError):
+    """A declared job bears another stack's mark."""
+
+
 class Visit:
     """One connection to one site."""
 
@@ -31,15 +35,36 @@ class Visit:
     def find(self, managed: Managed, catalog: Catalog[Any]) -> Found[Any] | None:
         if managed.deployed:
             return find(managed.kind, self.client, catalog, replace(managed.deployed, managed_by=self.site.managed_by))
+        if managed.stray_of:
+            return catalog.by_id(managed.wanted.tracked, managed.wanted.name) or self._own_namesake(managed, catalog)
+        return self._own_namesake(managed, catalog)
+
+    def _own_namesake(self, managed: Managed, catalog: Catalog[Any]) -> Found[Any] | None:
         found = catalog.by_name(managed.wanted.name)
         return found if found and is_ours(found.mark, managed.wanted) else None
 
-    def live_jobs(self, jobs: Sequence[Managed]) -> list[tuple[Managed, LiveJob[Any, Any] | None]]:
+    def find_own(self, managed: Managed, catalog: Catalog[Any]) -> Found[Any] | None:
+        """As `find`, unless another stack's mark is on it."""
+        found = self.find(managed, catalog)
+        return None if found and found.mark and not is_ours(found.mark, managed.wanted) else found
+
+    def other_manager(self, managed: Managed, catalog: Catalog[Any], found: Found[Any] | None) -> str | None:
+        """The other stack whose mark is on the object, or else on the one that has its name."""
+        found = found or (catalog.by_name(managed.wanted.name) if managed.kind.has_mark else None)
+        return found.mark.stack if found and found.mark and not is_ours(found.mark, managed.wanted) else None
+
+    def job_catalog(self, jobs: Sequence[Managed]) -> Catalog[Any]:
+        kind = self.site.job_kind
+        if len(jobs) == 1:
+            return fetch(kind, self.client, *filter(None, (jobs[0].deployed, jobs[0].wanted)))
+        return kind.fetch(self.client, None)
+
+    def live_jobs(
+        self, jobs: Sequence[Managed], catalog: Catalog[Any] | None = None
+    ) -> list[tuple[Managed, LiveJob[Any, Any] | None]]:
         if not jobs:
             return []
-        kind, client = self.site.job_kind, self.client
-        states = filter(None, (jobs[0].deployed, jobs[0].wanted))
-        catalog = fetch(kind, client, *states) if len(jobs) == 1 else kind.fetch(client, None)
+        kind, catalog = self.site.job_kind, catalog or self.job_catalog(jobs)
         found = [(job, self.find(job, catalog)) for job in jobs]
         others = (each.deployed for each in self.site.objects if each.deployed and each.kind is not kind)
         memo = {key: value for state in others for key, value in state.tracked.memo.items()}
@@ -47,11 +72,11 @@ class Visit:
 
     def own_job(self, job: Managed) -> LiveJob[Any, Any]:
         """For commands that change something."""
-        ((_, live),) = self.live_jobs([job])
+        ((_, live),) = self.live_jobs([job], catalog := self.job_catalog([job]))
+        if stack := self.other_manager(job, catalog, live.found if live else None):
+            raise ManagedElsewhere(f"job '{job.label}' is managed by the stack {stack} now")
         if live is None:
             raise DbJobsError(f"job '{job.label}' is not on the server; deploy it with `pulumi up --refresh`")
-        if live.found.mark and not is_ours(live.found.mark, job.wanted):
-            raise DbJobsError(f"job '{job.label}' is managed by the stack {live.found.mark.stack} now")
         return live
 
 

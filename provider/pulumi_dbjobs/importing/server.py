@@ -24,6 +24,9 @@ from ..stackfiles.states import state_of
 from .drafts import Draft, Drafter, Report
 from .writing import Writer, Written
 
+_UNVERIFIED = "not-yet-compared-with-the-server"
+"""Stands for a fingerprint, which is made from the files."""
+
 
 def import_server(project: Project, stack: str, server_key: str | None, pattern: str) -> Report:
     config = read_stack_config(project, stack)
@@ -54,7 +57,7 @@ class _Import:
 
     def run(self, pattern: str) -> Report:
         before = self._plan()
-        sites = sites_of(self._project, self._stack, before, read_state(self._project.file.parent, self._stack))
+        sites = sites_of(self._project, self._stack, before, read_state(self._project.file.parent, self._stack).current)
         site = next(site for site in sites if site.key == self._server_key)
         jobs = self._draft(site, before, pattern)
         self._stage(jobs)
@@ -85,7 +88,9 @@ class _Import:
         for draft in (drafts := _with_needs(jobs)):
             writer.learn_passwords(draft.values)
         for draft in drafts:
-            self._written[draft] = writer.write(draft.section, draft.key, placement | draft.values)
+            values = placement | {key: draft.values[key] for key in ("name", "adopt") if key in draft.values}
+            values |= {"imported": _UNVERIFIED} | draft.values
+            self._written[draft] = writer.write(draft.section, draft.key, values)
             self._written[draft].save(self._staging)
 
     def _plan(self) -> Plan:
@@ -128,8 +133,11 @@ class _Import:
                 for use in declaration.uses
                 if isinstance(use.declarable, Kind) and use.declarable.tracking is Tracking.ID
             }
-            state = state_of(declaration, plan.stack, plan.config.settings.secrets, links)
-            live = live_fields(site.platform.kind(state.kind), draft.found, state)
+            state = state_of(declaration, plan, links)
+            kind, files = site.platform.kind(state.kind), self._written[draft].files
+            job_file = next(iter(files))
+            files[job_file] = files[job_file].replace(_UNVERIFIED, f'"{state.fingerprint(kind)}"', 1)
+            live = live_fields(kind, draft.found, state)
             if lost := differences(state.fields, live):
                 losses[draft] = [f"{path}: job files cannot say what the server has here" for path in lost]
         return losses

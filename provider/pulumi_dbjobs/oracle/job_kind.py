@@ -247,6 +247,10 @@ class JobKind(SchedulerKind[JobDefinition]):
             raise TryAgain("it was dropped while it was changed")
         return marked
 
+    def check_successor(self, client: Client, old: Found[Record], desired: Expected[JobDefinition]) -> None:
+        if desired.definition.enabled and self.may_enable(client, None, desired.definition):
+            check_replaceable(old, desired.definition)
+
     def _check_new(self, client: Client, catalog: Jobs, want: JobDefinition) -> None:
         # The fetch for a new name also brings the job that had the old one.
         replaced = [old for old in (*catalog.everything(), *catalog.dropped) if old.name != want.name]

@@ -124,6 +124,8 @@ class SharedScheduleArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
 
 
 class CredentialArgs(TypedDict, total=False):
@@ -132,6 +134,8 @@ class CredentialArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     description: Input[str]
     """What it is for. Oracle keeps it as the object's comments, followed by the ownership mark."""
     enabled: Input[bool]
@@ -152,6 +156,8 @@ class DestinationArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     description: Input[str]
     """What it is for. Oracle keeps it as the object's comments, followed by the ownership mark."""
     agent: Required[Input[str]]
@@ -173,6 +179,8 @@ class TargetGroupArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     description: Input[str]
     """What it is for. Oracle keeps it as the object's comments, followed by the ownership mark."""
     enabled: Input[bool]
@@ -216,6 +224,8 @@ class ProgramArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     description: Input[str]
     """What it is for. Oracle keeps it as the object's comments, followed by the ownership mark."""
     enabled: Input[bool]
@@ -286,6 +296,8 @@ class ChainArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     description: Input[str]
     """What it is for. Oracle keeps it as the object's comments, followed by the ownership mark."""
     enabled: Input[bool]
@@ -304,6 +316,8 @@ class JobClassArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     description: Input[str]
     """What it is for. Oracle keeps it as the object's comments, followed by the ownership mark."""
     consumer_group: Input[str] | None
@@ -324,6 +338,8 @@ class WindowArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     description: Input[str]
     """What it is for. Oracle keeps it as the object's comments, followed by the ownership mark."""
     enabled: Input[bool]
@@ -344,6 +360,8 @@ class WindowGroupArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     description: Input[str]
     """What it is for. Oracle keeps it as the object's comments, followed by the ownership mark."""
     enabled: Input[bool]
@@ -444,6 +462,8 @@ class JobArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     sql: Input[str] | None
     """The SQL to run."""
     file: Input[str] | None

@@ -1,6 +1,8 @@
 """How to reach an Oracle database."""
 
-from typing import Annotated, ClassVar, Literal, Self
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, SecretStr, model_validator
 
@@ -38,6 +40,7 @@ class Server(DatabaseServerSpec):
     """The schema that holds the jobs, and that they run as; by default the user's."""
 
     default_port: ClassVar[int] = 1521
+    address_keys = ("host", "port", "database", "dsn", "owner")
 
     @model_validator(mode="after")
     def _one_way_to_connect(self) -> Self:
@@ -75,6 +78,14 @@ class Server(DatabaseServerSpec):
     @property
     def schema_name(self) -> str:
         return stored(self.owner, "owner") if self.owner else self.login_schema
+
+    def _readings_of(self, address: str) -> Iterator[dict[str, Any]]:
+        service, _, schema = address.rpartition("/")
+        owners = [(service, f'"{schema}"')] if "/" in service or schema != schema.lower() else []
+        for place, owner in (*owners, (address, None)):
+            if re.search(r":\d+/", place):
+                yield from (each | {"dsn": None, "owner": owner} for each in super()._readings_of(place))
+            yield {"dsn": place, "host": "", "port": None, "database": None, "owner": owner}
 
     @property
     def address(self) -> str:

@@ -52,6 +52,8 @@ class TargetGroupArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     databases: Required[Input[str | Sequence[Input[str]]]]
     """The databases to run in. Their order does not matter."""
 
@@ -75,6 +77,8 @@ class JobArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     sql: Input[str] | None
     """The SQL to run."""
     file: Input[str] | None

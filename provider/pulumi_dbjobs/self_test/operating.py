@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any
 
 from ..core.operations import Run
-from ..estate.jobs import hold, lift_hold, statuses
+from ..estate.holds import hold, lift_hold
+from ..estate.jobs import statuses
 from ..stackfiles.entries import JOBS
 from .contract import Trial, expect
 from .scratch import Files, Scratch

@@ -78,6 +78,8 @@ class TargetGroupArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     servers: Required[Input[str | Sequence[Input[str]]]]
     """Servers that are already enlisted. Their order does not matter."""
 
@@ -88,6 +90,8 @@ class OperatorArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     enabled: Input[bool]
     """A disabled operator is sent nothing."""
     email: Input[str] | None
@@ -117,6 +121,8 @@ class ProxyArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     identity: Input[str] | None
     """The account, with its domain. With `password`, it makes the credential part of the proxy."""
     password: Input[str] | None
@@ -230,6 +236,8 @@ class JobArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     sql: Input[str] | None
     """The SQL to run."""
     file: Input[str] | None
@@ -275,6 +283,8 @@ class AlertArgs(TypedDict, total=False):
     adopt: Input[bool | str]
     """Take over an object of this name: `true` if nothing manages it, or the `<project>/<stack>` that does.  Where
     names may repeat, `id:<id>` says which one."""
+    imported: Input[str]
+    """Written by `dbjobs import`: a fingerprint of what the server had. Adopting stops if that was edited since."""
     enabled: Input[bool]
     """A disabled alert does nothing."""
     severity: Input[int] | None
