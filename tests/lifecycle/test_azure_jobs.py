@@ -105,6 +105,7 @@ def test_a_step_added_in_the_portal_is_drift_and_up_removes_it(quick, backend):
 def test_a_step_called_dot_dot_never_deletes_its_job(quick, backend):
     quick.declare({"load": {}}).up()
     backend.put_step("load", "..", "SELECT 666")
+    quick.refresh()
     with pytest.raises(DbJobsError, match="Rename it in T-SQL"):
         quick.declare({"load": {"sql": "SELECT 2"}}).up()
     assert backend.jobs()["load"].enabled
@@ -229,15 +230,6 @@ def test_status_names_the_running_step_without_reading_all_history(quick, backen
     backend.server.requests.clear()
     assert "in step 1 on s/shops" in quick.dbjobs("status")
     assert len(backend.server.requests) < 10
-
-
-def test_a_running_job_is_not_deleted(quick, backend):
-    quick.declare({"load": backend.endless_job("load")}).up()
-    scheduler.start(backend.node("load"), backend.service.now)
-    with pytest.raises(DbJobsError, match="it is running"):
-        quick.destroy()
-    backend.advance(hours=1)
-    assert quick.destroy() == {"load": "delete"}
 
 
 @pytest.mark.parametrize("code", ["JobAgentNotFound", "ResourceNotFound", "ParentResourceNotFound"])

@@ -3,6 +3,7 @@
 import pytest
 
 from pulumi_dbjobs.core.errors import DbJobsError
+from pulumi_dbjobs.core.mark import split_mark
 from tests.simulators.azure import scheduler
 from tests.simulators.azure.errors import ArmError, operation_failed
 
@@ -58,6 +59,17 @@ def test_steps_beside_one_that_cannot_be_written_can_change_and_it_can_go(quick,
         *("PUT new", "PUT b", "DELETE c", "DELETE a")
     ]
     quick.assert_settled()
+
+
+def test_the_new_mark_is_in_place_before_any_step_changes(quick, backend):
+    def look(request):
+        written = split_mark(backend.node("load").properties["description"])[1].written
+        seen.append((list(backend.steps("load")), written))
+
+    quick.declare(job(step("a"))).up()
+    backend.server.after, seen = look, []
+    quick.declare(job(step("b", "reporter"), step("c"))).up()
+    assert {written for names, written in seen if names != ["a"]} == {seen[-1][1]} != {seen[0][1]}
 
 
 def test_moving_the_first_step_to_the_end_is_one_write(quick, backend):

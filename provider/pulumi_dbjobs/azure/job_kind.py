@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from functools import cache, partial
 
 from ..core.compare import SUMMARY
-from ..core.errors import DbJobsError
 from ..core.mark import Mark, identity_of, split_mark
 from ..core.platform import Expected, Fields, Found, Tracked
 from .agent_job import AgentJob
@@ -108,12 +107,6 @@ class JobKind(ChildKind[JobDefinition, AgentJob]):
         put_switch(client, existing, mark, enabled=existing.native.enabled)
 
     def remove(self, client: Client, existing: Found[AgentJob], last: Expected[JobDefinition]) -> None:
-        # Whether Azure would refuse, or cut the run short, is unconfirmed.
-        if any(client.executions(existing.name, is_active=True)):
-            raise DbJobsError(
-                "it is running, so it was not deleted. Let the run end or cancel it, and try again. "
-                "If it is always running, disable it first."
-            )
         client.delete("jobs", existing.name)
 
 

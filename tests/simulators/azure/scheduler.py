@@ -8,6 +8,7 @@ from dateutil.relativedelta import relativedelta
 from tests.simulators.azure.errors import operation_failed
 
 RUN_TIME = timedelta(seconds=20)
+START_TIME = timedelta(seconds=1)
 CANCEL_TIME = timedelta(seconds=1)
 _UNITS = {"PM": "months", "PW": "weeks", "PD": "days", "PTH": "hours", "PTM": "minutes"}
 
@@ -16,6 +17,9 @@ def tick(job, now):
     for run in job.all("executions"):
         if "endTime" not in run.properties and run.hidden["ends"] <= now:
             _finish(run, now)
+        elif run.properties["lifecycle"] == "Created" and run.hidden["began"] + START_TIME <= now:
+            run.properties |= dict.fromkeys(("lifecycle", "provisioningState"), "InProgress")
+            run.properties["startTime"] = run.properties["createTime"]
     schedule = job.properties["schedule"]
     if schedule["enabled"] and job.all("steps") and (slot := _latest_slot(schedule, now)):
         if "lastRun" not in job.hidden or job.hidden["lastRun"] < slot:
