@@ -7,6 +7,7 @@ from datetime import date, timedelta
 import pytest
 
 from pulumi_dbjobs.core.errors import DbJobsError
+from pulumi_dbjobs.core.stored import StackState
 from pulumi_dbjobs.sqlserver.specs import SUBSYSTEMS
 from tests.simulators.sqlserver import FREETDS_DRIVER
 from tests.support.in_process import InProcessStack
@@ -138,7 +139,8 @@ def test_a_schedule_disabled_by_hand_is_enabled_only_after_a_preview_says_so(qui
 
     deploy("02:00")
     backend.call("sp_update_schedule", schedule_id=backend.schedules("load")[0]["schedule_id"], enabled=0)
-    assert deploy("03:00") == [(30000, 0)]
+    assert deploy("03:00") == deploy("03:00") == [(30000, 0)]
+    quick.refresh()
     assert deploy("03:00") == [(30000, 1)]
     assert "this update enables it" in quick.messages
     quick.destroy()
@@ -317,8 +319,10 @@ def test_a_schedule_left_with_a_former_owner_does_not_keep_the_job_from_being_de
     assert backend.jobs() == {}
 
 
-def test_a_job_given_to_another_login_is_not_taken_for_deleted(quick, backend, sign_in):
+def test_a_job_given_to_another_login_is_not_taken_for_deleted(quick, backend, sign_in, monkeypatch):
     sign_in()
+    # Or the state would name the backend's sysadmin as the login that deployed it.
+    monkeypatch.setattr(quick, "stack_state", StackState)
     quick.declare({"load": {}}).up()
     backend.call("sp_update_job", "load", owner_login_name="reporter")
     with pytest.raises(DbJobsError, match="belongs to another login"):
@@ -398,6 +402,7 @@ def test_a_disabled_shared_schedule_stays_so_when_it_is_made_anew_or_gains_a_tim
         assert deploy("old", "02:00") == [1]
         backend.call("sp_update_schedule", schedule_id=backend.schedules("load")[0]["schedule_id"], enabled=0)
         assert set(deploy(*change)) == {0}
+        quick.refresh()
     quick.destroy()
 
 

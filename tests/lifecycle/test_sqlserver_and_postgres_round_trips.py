@@ -27,7 +27,8 @@ def trips(wire, monkeypatch):
 def test_a_job_takes_one_read_and_one_write(quick, trips):
     assert trips(quick.declare({"load": {}}).up) == 2
     assert trips(quick.declare({"load": {"sql": "SELECT 2" + " -- é😀" * 5000}}).up) == 2
-    assert trips(quick.declare({f"job-{number}": {} for number in range(10)}).up) == 2 * 11
+    # Deleting `load` first asks whether it is running.
+    assert trips(quick.declare({f"job-{number}": {} for number in range(10)}).up) == 2 * 10 + 3
     assert trips(quick.refresh) == 1
 
 
@@ -51,7 +52,8 @@ def test_a_job_that_uses_everything_takes_three_and_a_refresh_one_for_each_kind(
     quick.declare(chain, **sections).up()
 
     assert trips(quick.declare(chain | {"e": job | {"after": "d"}}, **sections).up) == 3
-    assert trips(quick.declare(chain | {"e": job | {"after": ["a", "d"], "schedule": None}}, **sections).up) == 3
+    # Removing its first step asks whether it is running.
+    assert trips(quick.declare(chain | {"e": job | {"after": ["a", "d"], "schedule": None}}, **sections).up) == 4
     assert trips(quick.refresh) == 6
     assert quick.messages == ""
     quick.destroy()

@@ -1,5 +1,6 @@
 """What a deployment to SQL Server does to other people's edits, and to a run under way."""
 
+import re
 from contextlib import closing, suppress
 from dataclasses import replace
 
@@ -99,14 +100,16 @@ def test_a_schedule_moved_by_hand_after_our_read_stops_that_write(quick, backend
     ("change", "calls"),
     [
         ({"sql": "SELECT 2"}, ["sp_update_jobstep"]),
-        ({"description": "New"}, ["sp_update_job"]),
+        ({"description": "New"}, []),
         ({"schedule": DAILY | {"at": "03:00"}}, ["sp_update_schedule"]),
     ],
 )
 def test_only_what_differs_is_written(quick, backend, change, calls):
     job = {"notify": "On call", "category": "Database Maintenance"}
     quick.declare({"load": job}).up()
-    assert calls_during(backend, quick.declare({"load": job | change}).up) == calls
+    assert calls_during(backend, quick.declare({"load": job | change}).up) == ["sp_update_job", *calls]
+    # The description holds the mark, which is new with each definition.
+    assert re.findall(r"sp_update_job @job_id = @job, (@\w+) = \S+;", backend.server.batches[-1]) == ["@description"]
 
 
 def test_shared_schedules_that_are_off_leave_out_spent_ones(quick, backend, settings):

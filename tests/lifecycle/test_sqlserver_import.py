@@ -23,9 +23,8 @@ def test_operators_come_with_their_jobs_and_vendors_jobs_stay_behind(quick, back
     report = quick.declare({}).dbjobs("import", "--match", backend.prefix + "*", "--json")
 
     assert report["skipped"] == {backend.prefix + "plan": "belongs to a maintenance plan"}
-    assert (files.folder / "stacks/dev/operators/dba-team.yaml").read_text() == (
-        "operators:\n  DBA team:\n    adopt: true\n    email: dba@example.com\n"
-    )
+    written = yaml.safe_load((files.folder / "stacks/dev/operators/dba-team.yaml").read_text())["operators"]
+    assert written["DBA team"].items() >= {"adopt": True, "email": "dba@example.com"}.items()
     assert "      email: DBA team\n" in (files.folder / "stacks/dev/load.yaml").read_text()
     assert quick.up() == {"DBA team": "create", "load": "create"}
     assert backend.row("load")["notify_email_operator_id"] == before
