@@ -1,14 +1,15 @@
 """The config that Pulumi hands to the program, and the plan that follows from it."""
 
+import json
 from pathlib import Path
 
 import pulumi
 from pulumi.runtime import get_config, get_config_env, is_config_secret
 
+from .core.stored import CONFIG_OUTPUT
 from .stackfiles.config import PREFIX, Settings, may_have_more, own_values, read_config
 from .stackfiles.plan import Plan, plan_stack
-from .stackfiles.problems import Place
-from .stackfiles.project import CONFIG_FILE_VARIABLE, Project
+from .stackfiles.project import Project
 from .stackfiles.resolved import Resolved
 
 
@@ -17,10 +18,8 @@ def current_plan() -> Plan:
     document = project.stack_document(stack)
     plan = plan_stack(project, stack, read_config(document, resolved))
     if not may_have_more(document) and not resolved.follows_from(own_values(document)):
-        pulumi.warn(
-            f"this is not the config in {Place(document.file).shown_file}; for `dbjobs drift` and the other commands, "
-            f"set {CONFIG_FILE_VARIABLE} to the file that --config-file names"
-        )
+        # Pulumi does not keep the name of a `--config-file`, and the commands have to go by what was deployed.
+        pulumi.export(CONFIG_OUTPUT, pulumi.Output.secret(json.dumps(resolved.values)))
     return plan
 
 

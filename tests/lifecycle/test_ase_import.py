@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from unittest.mock import ANY
 
 import pytest
 import yaml
@@ -79,6 +80,7 @@ def test_the_files_are_what_a_person_would_write(quick, backend):
     import_all(quick.declare({}))
     assert written(quick, "jobs")["reorg"] == {
         "adopt": True,
+        "imported": ANY,
         "timeout": "2 hours",
         "scheduledJobs": [{"name": f"{backend.prefix}reorg run", "schedule": "reorg times", "server": "EAST"}],
         "sql": "select 7",
@@ -87,8 +89,8 @@ def test_the_files_are_what_a_person_would_write(quick, backend):
     native = "repeats=3day,starttime=22:00,endtime=23:00,startdate=20200101"
     night = {"every": "3 days", "at": "22:00", "start": "2020-01-01", "native": native}
     assert written(quick, "schedules") == {
-        "reorg times": {"adopt": True, "every": "week", "days": "sat", "at": "09:00"},
-        "poll times": {"adopt": True} | night,
+        "reorg times": {"adopt": True, "imported": ANY, "every": "week", "days": "sat", "at": "09:00"},
+        "poll times": {"adopt": True, "imported": ANY} | night,
     }
 
 

@@ -100,7 +100,8 @@ def test_the_script_makes_what_a_deployment_makes(quick, backend):
         # The job's own row holds the mark, whose token is new.
         assert (job.id, job.sql, job.enabled) == (scripted[name].id, scripted[name].sql, scripted[name].enabled)
         assert [row["name"] for row in job.rows[1:]] == [row["name"] for row in scripted[name].rows[1:]]
-    assert seen == {scripted["load"].rows[0] + "\n"}
+    # Taking a job over reads its settings with the help of a scratch job.
+    assert seen - {"select 1"} == {scripted["load"].rows[0] + "\n"}
 
 
 def test_the_script_keeps_a_placeholder_in_one_piece(quick, backend):

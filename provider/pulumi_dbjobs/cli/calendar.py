@@ -11,11 +11,11 @@ from ..core.errors import DbJobsError
 from ..core.operations import RunFilter
 from ..core.specs import AFTER, JobSpec
 from ..estate.jobs import RUNS_FOR_FIGURES, histories
-from ..stackfiles.plan import Declaration, plan_from_files
+from ..stackfiles.plan import Declaration
 from ..stackfiles.project import Project, short_name
 from ..week import WeekJob, WeekServer, render_week
 from .output import ERROR, complain, counted, show
-from .selection import chosen_stacks
+from .selection import chosen_stacks, plan_of
 from .sites import choose_sites
 from .times import parse_time
 from .timing import Timing, in_words
@@ -33,7 +33,7 @@ def write_calendar(stack: str | None, every: bool, out: Path, since: str | None,
     by_server: dict[tuple[str, str], list[tuple[str, Declaration]]] = {}
     for name in chosen_stacks(project, stack, every):
         try:
-            for job in plan_from_files(project, name).jobs:
+            for job in plan_of(project, name).jobs:
                 by_server.setdefault((job.server.platform.title, job.server.spec.address), []).append((name, job))
         except DbJobsError as error:
             if not every:

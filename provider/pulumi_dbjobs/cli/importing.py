@@ -8,14 +8,12 @@ from pathlib import Path
 import typer
 
 from ..core.errors import DbJobsError
-from ..estate.config import read_stack_config
-from ..estate.stack import Site
 from ..importing import ssisdeploy
 from ..importing.drafts import Report
 from ..importing.server import import_server
 from ..importing.writing import Writer
 from ..stackfiles.entries import JOBS
-from ..stackfiles.project import Project, short_name
+from ..stackfiles.project import Project
 from .init import add_stack, check_stack_part, project_at
 from .output import DRIFT_OR_FAILED_RUN, complain, counted, plain, show, show_json
 from .selection import chosen_stacks
@@ -24,26 +22,13 @@ from .selection import chosen_stacks
 def import_jobs(stack: str | None, server: str | None, pattern: str, *, as_json: bool) -> None:
     project = Project.around(Path.cwd())
     (stack,) = chosen_stacks(project, stack)
-    site = _site(project, stack, server)
-    if site and not as_json:
-        show(plain(site.title, "bold"))
-    report = import_server(project, stack, server, pattern)
+    site, report = import_server(project, stack, server, pattern)
     if not as_json:
-        show(*_lines(report))
-    elif site:
+        show(plain(site.title, "bold"), *_lines(report))
+    else:
         show_json({"stack": site.stack, "server": site.key, "address": site.shown_address} | asdict(report))
     if report.left_out:
         raise typer.Exit(DRIFT_OR_FAILED_RUN)
-
-
-def _site(project: Project, stack: str, key: str | None) -> Site | None:
-    """None for a choice that the import refuses."""
-    config = read_stack_config(project, stack)
-    found = [each for each in (config.servers.values() if config else ()) if key in (None, each.key)]
-    if len(found) != 1:
-        return None
-    name, entry = short_name(stack), found[0]
-    return Site(name, f"{project.name}/{name}", entry.key, entry.platform, entry.spec)
 
 
 def _lines(report: Report) -> Iterator[str]:

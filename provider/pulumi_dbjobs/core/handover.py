@@ -12,7 +12,7 @@ from .errors import DbJobsError
 from .hand_edits import HandEdits, deleted_by_hand
 from .mark import Mark
 from .operations import LiveJob
-from .ownership import find, is_ours, locate, twin_of
+from .ownership import claim, find, is_ours, locate, twin_of
 from .planning import Placed
 from .platform import Client, Fields, Found, Kind
 from .running import await_idle
@@ -48,6 +48,9 @@ class Handover:
         ours_here = in_place or (namesake if namesake and is_ours(namesake.mark, desired) else None)
         if there is None and not ours_here:
             raise deleted_by_hand()
+        if namesake and not in_place:
+            # Before the old job is disabled for a successor that cannot be made.
+            claim(kind, namesake, desired, deployed_by_us=False)
         if there is None or (there.mark and not self._is_ours(there.mark)):
             return create(None)
         if ours_here and there.mark and (ours_here.ids, ours_here.mark) == (there.ids, there.mark):

@@ -45,7 +45,7 @@ def _lines(value: Any, secrets: Sequence[str]) -> list[str]:
     if isinstance(value, list) and all(isinstance(item, dict) and SUMMARY in item for item in value):
         return [item[SUMMARY] + _particulars(item) for item in value]
     # Here, so that a provider that meets no conflict does not wait for it.
-    from ..stackfiles.document import as_yaml
+    from .yaml_text import as_yaml
 
     return as_yaml(_canonical(value)).removesuffix("...\n").splitlines()
 

@@ -79,7 +79,7 @@ class Removal:
                 "run `pulumi up --refresh` to restore the mark, and try again. "
                 "To leave it on the server, forget it with `pulumi state delete`."
             )
-        elif not is_ours(existing.mark, state):
+        elif not is_ours(existing.mark, state) and existing.mark.stack != self._roster.stack:
             self._notify(state, f"was left alone: the stack {existing.mark.stack} manages it now")
             return None
         elif existing.mark.is_held_by(state.tracked.token) and (heir := self._heir(existing.mark, state)):

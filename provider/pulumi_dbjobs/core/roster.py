@@ -43,11 +43,13 @@ class Roster:
         self._former: dict[str, State] = {}
         self._previous: dict[str, State] = {}
         self._needs: Needs = defaultdict(dict)
+        self.stack: str | None = None
+        """A refresh overwrites the name that the state has with what the mark says."""
         self.renames: set[tuple[str, str]] = set()
         """Of what this operation renames, which the objects that use it then show."""
 
     def note_declared(self, inputs: State, former_inputs: State | None = None) -> None:
-        self._declared[inputs.identity] = inputs
+        self._declared[inputs.identity], self.stack = inputs, inputs.managed_by
         if former_inputs:
             self._former[inputs.identity] = former_inputs
             if former_inputs.name != inputs.name:

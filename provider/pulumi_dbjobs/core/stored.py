@@ -13,6 +13,7 @@ from .state import SERVER_KEY, State
 
 _SIGNATURE, _SECRET = "4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270"
 _OUR_TYPES = "pulumi-python:dynamic/dbjobs/"
+CONFIG_OUTPUT = "dbjobs:config"
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class StackState:
     """Waiting to be deleted."""
     interrupted: Sequence[State] = ()
     """The inputs of what was being created when Pulumi was killed."""
+    config: dict[str, Any] | None = None
+    """What the last `up` was given, if that was not the stack's own file."""
 
 
 class StateReader:
@@ -73,7 +76,9 @@ def read_state(folder: Path, stack: str) -> StackState:
         )
 
     pending = [each["resource"] for each in deployment.get("pending_operations") or () if each["type"] == "creating"]
+    outputs = next((each.get("outputs") for each in resources if each["type"] == "pulumi:pulumi:Stack"), None) or {}
     return StackState(
+        config=json.loads(outputs.get(CONFIG_OUTPUT, "null")),
         current=[stored(each) for each in resources if is_dbjobs(each) and not each.get("delete")],
         replaced=[stored(each) for each in resources if is_dbjobs(each) and each.get("delete")],
         interrupted=[State.load(each["inputs"]) for each in pending if is_dbjobs(each)],

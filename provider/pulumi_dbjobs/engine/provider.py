@@ -36,6 +36,7 @@ class Provider(dynamic.ResourceProvider):
         # A provider's argument is the engine's address, which is new in each operation.
         self._board = Noticeboard(operation_at(next(iter(sys.argv[1:]), "")))
         self._stack = ""
+        self._enabling: set[str] = set()
         stack = StateReader(self._read_state)
         self._lifecycle = Lifecycle(Session(self._platform, server), self._notify, self._board, stack)
 
@@ -45,6 +46,8 @@ class Provider(dynamic.ResourceProvider):
         if isinstance(inputs.fields["name"], str) and isinstance(inputs.address, str):
             self._lifecycle.roster.note_declared(inputs, former)
             # Said here, as a move to another server entry may skip `diff`.
+            if former:
+                self._say_if_enabled(former, inputs)
             if former and former.address != inputs.address and self._platform.kind(inputs.kind).is_job:
                 self._notify(
                     replace(inputs, secrets=inputs.secrets + former.secrets),
@@ -58,8 +61,8 @@ class Provider(dynamic.ResourceProvider):
         self._lifecycle.roster.note_previous(new, old)
         # Refresh calls `diff` too, without a `check` before it, and enables nothing.
         deploying = self._lifecycle.roster.declared(new.identity) is not None
-        if deploying and enables(old.fields, new.taking_ignored_from(old.fields).fields):
-            self._notify(new, "or one of its schedules is disabled on the server; this update enables it")
+        if deploying:
+            self._say_if_enabled(old, new)
         with self._reporting(new, old):
             if old.address != new.address or (deploying and self._lifecycle.changes_login(old, new)):
                 return dynamic.DiffResult(changes=True, replaces=["address"], delete_before_replace=False)
@@ -102,6 +105,11 @@ class Provider(dynamic.ResourceProvider):
         state = self._load(_props)
         with self._reporting(state):
             self._lifecycle.delete(state)
+
+    def _say_if_enabled(self, old: State, new: State) -> None:
+        if new.identity not in self._enabling and enables(old.fields, new.taking_ignored_from(old.fields).fields):
+            self._enabling.add(new.identity)
+            self._notify(new, "or one of its schedules is disabled on the server; this update enables it")
 
     def _load(self, properties: Properties) -> State:
         state = State.load(properties)

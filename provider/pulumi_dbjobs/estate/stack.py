@@ -82,22 +82,26 @@ class Estate:
 
 def load_estate(project: Project, stack: str, *, needs_state: bool) -> Estate:
     """So that a night's emergency waits for neither, it does without the state or the files if it can."""
-    plan, stored, warnings = None, [], []
+    plan, state, warnings = None, None, []
     files_error: DbJobsError | None = None
+    state_error: DbJobsError | None = None
     try:
-        if config := read_stack_config(project, stack):
+        state = read_state(project.file.parent, stack)
+    except DbJobsError as error:
+        state_error = error
+    try:
+        if config := read_stack_config(project, stack, state):
             plan = plan_stack(project, short_name(stack), config)
     except DbJobsError as error:
         if needs_state:
             raise
         files_error = error
         warnings.append(f"{stack}: going by the last deployment, as the files cannot be used ({error})")
-    try:
-        stored = list(read_state(project.file.parent, stack).current)
-    except DbJobsError as error:
+    if state_error:
         if needs_state or plan is None:
-            raise files_error or DbJobsError(f"cannot read the state of {stack}: {error}") from None
-        warnings.append(f"{stack}: going by the files alone, as the state cannot be read ({error})")
+            raise files_error or DbJobsError(f"cannot read the state of {stack}: {state_error}")
+        warnings.append(f"{stack}: going by the files alone, as the state cannot be read ({state_error})")
+    stored = state.current if state else ()
     if plan is None and not stored:
         raise files_error or DbJobsError(f"the stack {stack} has no job files, and has deployed no jobs")
     sites = sites_of(project, stack, plan, stored)

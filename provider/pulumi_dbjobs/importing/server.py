@@ -11,7 +11,7 @@ from ..core.errors import DbJobsError
 from ..core.masking import mask_echo
 from ..core.platform import Kind, Tracking
 from ..core.specs import link_to
-from ..core.stored import read_state
+from ..core.stored import StackState, read_state
 from ..core.text import suggest
 from ..estate.config import read_stack_config, set_secret
 from ..estate.stack import Site, sites_of
@@ -28,8 +28,9 @@ _UNVERIFIED = "not-yet-compared-with-the-server"
 """Stands for a fingerprint, which is made from the files."""
 
 
-def import_server(project: Project, stack: str, server_key: str | None, pattern: str) -> Report:
-    config = read_stack_config(project, stack)
+def import_server(project: Project, stack: str, server_key: str | None, pattern: str) -> tuple[Site, Report]:
+    state = read_state(project.file.parent, stack)
+    config = read_stack_config(project, stack, state)
     if config is None:
         raise DbJobsError(f"the stack {stack} has no dbjobs:servers; start it with `dbjobs init`")
     if server_key is None and len(config.servers) == 1:
@@ -42,7 +43,7 @@ def import_server(project: Project, stack: str, server_key: str | None, pattern:
     folder.mkdir(parents=True, exist_ok=True)
     # Hidden, so that no deployment reads it even if we are killed.
     with tempfile.TemporaryDirectory(prefix=".import-", dir=folder) as staging:
-        return _Import(project, stack, config, str(server_key), Path(staging)).run(pattern)
+        return _Import(project, stack, config, str(server_key), Path(staging)).run(pattern, state)
 
 
 class _Import:
@@ -55,9 +56,9 @@ class _Import:
         self._report = Report()
         self._written: dict[Draft, Written] = {}
 
-    def run(self, pattern: str) -> Report:
+    def run(self, pattern: str, state: StackState) -> tuple[Site, Report]:
         before = self._plan()
-        sites = sites_of(self._project, self._stack, before, read_state(self._project.file.parent, self._stack).current)
+        sites = sites_of(self._project, self._stack, before, state.current)
         site = next(site for site in sites if site.key == self._server_key)
         jobs = self._draft(site, before, pattern)
         self._stage(jobs)
@@ -69,7 +70,7 @@ class _Import:
         for written in kept:
             written.save(self._staging.parent)
         self._report.imported = {job.found.name: next(iter(self._written[job].files)).as_posix() for job in jobs}
-        return self._report
+        return site, self._report
 
     def _draft(self, site: Site, before: Plan, pattern: str) -> list[Draft]:
         def work(at: Visit) -> list[Draft]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.data import leaves
-from ..stackfiles.document import as_yaml
+from ..core.yaml_text import as_yaml
 from ..stackfiles.entries import JOBS
 from ..stackfiles.variables import SECRET_KEYS, escape
 from .passwords import WithPasswords, passwords_in, split_passwords
