@@ -61,6 +61,16 @@ def test_commands_read_only_the_runs_that_they_show(quick, backend, monkeypatch)
     assert max(sizes) == 20
 
 
+def test_purge_takes_the_last_day_too_unless_a_newer_run_would_go_with_it(quick, backend):
+    quick.declare({"load": {}}).up()
+    for hours in (50, 60, 80):
+        log(backend, hours * 60)
+    assert "the newest 1 stay" in quick.dbjobs("purge", "load", "--before", "55 hours", "--yes", status=2)
+    assert backend.run_count("load") == 2
+    backend.server.store.offset = timedelta(seconds=5)
+    assert "Deleted 2 runs" in quick.dbjobs("purge", "load", "--before", "2 days", "--yes")
+
+
 def test_a_running_chain_keeps_its_steps_and_rules(quick, backend, no_pauses):
     jobs = {"load": {"sql": None, "chain": "flow"}}
     quick.declare(jobs, chains={"flow": {"steps": [STEP]}}).up()

@@ -1,6 +1,5 @@
 """Operating Oracle jobs."""
 
-import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -34,6 +33,7 @@ Job = LiveJob[JobDefinition, Record]
 
 # A job that logs nothing leaves no trace once its run has ended.
 _PATIENCE_SECONDS = 60
+_PURGE_MARGIN = timedelta(seconds=30)
 
 
 class SchedulerOperations(Operations[JobDefinition, Record]):
@@ -94,8 +94,12 @@ class SchedulerOperations(Operations[JobDefinition, Record]):
             self.client.call("STOP_JOB", job_name=job.found.ids[0])
 
     def purge(self, job: Job, before: datetime) -> None:
-        days = math.ceil((runs.utc(timing.server_time(self.client)) - before) / timedelta(days=1))
-        self.client.call("PURGE_LOG", log_history=max(days, 0), which_log="JOB_LOG", job_name=job.found.ids[0])
+        now = runs.utc(timing.server_time(self.client))
+        days = max((now - before).days, 0)
+        # "2 days" is a little more by now. One more day stays, unless no run lies in between.
+        if self.count_ended(job, now - timedelta(days=days) + _PURGE_MARGIN) > self.count_ended(job, before):
+            days += 1
+        self.client.call("PURGE_LOG", log_history=days, which_log="JOB_LOG", job_name=job.found.ids[0])
         if left := self.count_ended(job, before):
             raise DbJobsError(f"Oracle purges by whole days, so the newest {left} stay; the older ones are gone")
 
