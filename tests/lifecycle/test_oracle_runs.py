@@ -9,6 +9,7 @@ from pulumi_dbjobs.core.platform import Expected, Tracked, Wanted
 from pulumi_dbjobs.oracle.client import Client
 from pulumi_dbjobs.oracle.platform import PLATFORM
 from tests.lifecycle.test_oracle import watch_calls
+from tests.simulators.oracle.values import Ora
 
 pytestmark = pytest.mark.parametrize("backend", ["oracle"], indirect=True)
 
@@ -117,3 +118,18 @@ def test_the_new_mark_precedes_the_first_change_to_any_object(quick, backend):
     for _, arguments in calls:
         first.setdefault(arguments["name"], arguments["attribute"])
     assert list(first.values()) == ["comments"] * 3
+
+
+def test_what_a_failed_undo_leaves_does_not_pass_for_an_edit_by_hand(quick, backend):
+    def refuse(_, given):
+        if (given.get("attribute"), given.get("value")) in (("job_weight", "2"), ("job_priority", "3")):
+            raise Ora(1653, "unable to extend table")
+
+    quick.declare({"load": {"enabled": False}}).up()
+    old, backend.server.before_call = backend.row("load")["comments"], refuse
+    with pytest.raises(DbJobsError, match="Undoing that failed too"):
+        quick.declare({"load": {"enabled": False, "sql": "load(2);", "priority": 1, "weight": 2}}).up()
+    assert backend.row("load")["comments"] != old
+    watch_calls(backend)
+    quick.up()
+    quick.assert_settled()

@@ -211,7 +211,7 @@ class JobKind(SchedulerKind[JobDefinition]):
                 existing = self._try_marking(client, existing, mark)
         elif is_true(existing.native.row["enabled"]) or not want.enabled:
             return self._remember(
-                client, self.tracked(client, existing.native, desired), existing.native, desired, mark
+                client, self.tracked(client, existing.native, desired, mark), existing.native, desired, mark
             )
         record = existing.native if existing else None
         if want.enabled and "expression" in _timing(want) and self.may_enable(client, record, want):

@@ -145,12 +145,15 @@ class SchedulerKind(Kind[DefinitionT, Record]):
             check_default_zone(client)
         wanted_on = getattr(want, "enabled", False) and self.may_enable(client, record, want)
         client.run(self.calls(name, existing, desired, mark, wanted_on=wanted_on))
-        return self.tracked(client, record, desired)
+        return self.tracked(client, record, desired, mark)
 
-    def tracked(self, client: Client, record: Record | None, desired: Expected[DefinitionT]) -> Tracked:
+    def tracked(
+        self, client: Client, record: Record | None, desired: Expected[DefinitionT], mark: Mark | None
+    ) -> Tracked:
         owner, name = self.owner(client.server), desired.definition.name
         identity = record.row["object_id"] if record else object_id(client, owner, name)
-        return Tracked(desired.tracked.token, (quoted(owner, name),), {"owner": owner, "object": str(identity)})
+        memo = {"owner": owner, "object": str(identity), "written": mark.written if mark else ""}
+        return Tracked(desired.tracked.token, (quoted(owner, name),), memo)
 
     def calls(
         self,
@@ -177,8 +180,9 @@ class SchedulerKind(Kind[DefinitionT, Record]):
         marking = Block()
         is_off_by_us = mark is not None and (wanted_on or mark.unfinished) and (pause or not on)
         meanwhile = interim if is_off_by_us else final
-        # The mark precedes the changes, so that they never pass for a person's. Undoing an adoption removes it last.
-        if mark and (is_off_by_us or changes.calls or last.calls) and comments != meanwhile:
+        # A new mark precedes the changes, so that they never pass for a person's. An undo takes it off last.
+        is_new = mark is not None and mark.written != desired.tracked.memo.get("written", "")
+        if (is_off_by_us or (is_new and (changes.calls or last.calls))) and comments != meanwhile:
             self.set(marking, name, "comments", comments := meanwhile)
         # It also precedes a pause where it can, so that after any failure the next `up` knows who disabled it.
         if existing and is_off_by_us and self.survives_reenabling(have, want):
