@@ -63,6 +63,8 @@ def others(backend):
 def scenario_for(quick, subject, operation):
     (job, sections), (new_job, new_sections) = SUBJECTS[subject]
     first, second = {"load": job}, {"load": new_job}
+    # The program changes first, and then takes its argument at another position.
+    needed = ("set_job_argument_value", "reset_job_argument_value") if subject == "program" else ()
 
     def disown(backend):
         quick.resources.clear()
@@ -79,10 +81,17 @@ def scenario_for(quick, subject, operation):
         case "create":
             return Scenario({}, second, look=others, sections_after=new_sections)
         case "update":
-            return Scenario(first, second, look=others, sections_before=sections, sections_after=new_sections)
+            return Scenario(
+                first,
+                second,
+                look=others,
+                sections_before=sections,
+                sections_after=new_sections,
+                needed_to_enable=needed,
+            )
         case "adopt":
             adopted = {section: adopting(entries) for section, entries in new_sections.items()}
-            return Scenario(first, adopting(second), disown, others, sections, adopted)
+            return Scenario(first, adopting(second), disown, others, sections, adopted, needed_to_enable=needed)
     return Scenario(first, {}, look=others, sections_before=sections)
 
 
@@ -111,10 +120,15 @@ EDITS = {
     ),
     "recipient": edit({"notify": MAIL}, {"notify": MAIL | {"to": ["b@example.com", "c@example.com"]}}),
     "subject": edit({"notify": MAIL}, {"notify": MAIL | {"subject": "New"}}),
+    "adoption as an event job": Scenario(
+        {}, {"load": SUBJECTS["event job"][1][0] | {"adopt": True}}, lambda backend: backend.create_by_hand("load")
+    ),
     "procedure": edit(CALL, {"procedure": "other", "arguments": [3]}),
 }
 
 
-@pytest.mark.parametrize("change", effort(["description", "action and end", "subject", "procedure"], list(EDITS)))
+@pytest.mark.parametrize(
+    "change", effort(["description", "action and end", "subject", "adoption as an event job"], list(EDITS))
+)
 def test_a_kind_of_call_that_is_always_refused_leaves_the_job_whole(quick, wire, no_pauses, tally, change):
     tally("lasting refusals on oracle", try_refusals(quick, wire, EDITS[change]))

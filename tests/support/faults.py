@@ -50,6 +50,8 @@ class Scenario:
     sections_after: dict = field(default_factory=dict)
     needless: tuple = ()
     """Kinds of call that this change has no reason to send."""
+    needed_to_enable: tuple = ()
+    """Kinds of call without which a job no longer fits what it uses, once that has changed."""
 
 
 class Trial:
@@ -140,7 +142,7 @@ class Trial:
         """No later `up` gets past the refusal either, so what it leaves is left for good."""
         for name in old.keys() & new.keys():
             job, whole = jobs[name], (old[name], new[name])
-            if kind in self.backend.kinds_that_enable:
+            if kind in (*self.backend.kinds_that_enable, *self.scenario.needed_to_enable):
                 assert job.sql in [each.sql for each in whole], (message, job, whole)
             else:
                 assert any(_same(job, each, self.backend.what_runs) for each in whole), (message, job, whole)

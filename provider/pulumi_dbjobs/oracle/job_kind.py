@@ -17,7 +17,7 @@ from .catalog import Record, View
 from .client import Client, OracleError, Row
 from .definitions import JobDefinition
 from .endings import existing_schedule, has_no_run_left
-from .job_catalog import HIDDEN_FLAGS, Jobs
+from .job_catalog import HIDDEN_FLAGS, Jobs, hidden_flags_of
 from .job_checks import (
     check_editable,
     check_not_due,
@@ -100,7 +100,7 @@ class JobKind(SchedulerKind[JobDefinition]):
             "events": observe_events(row, notify, expected),
             "style": row["job_style"].lower(),
             **restarts.observe_restarts(row, expected),
-            **{key: row.get(key, getattr(expected, key)) for key in HIDDEN_FLAGS},
+            **{key: row.get(key, getattr(expected, key)) for key in hidden_flags_of(row)},
         }
 
     def create(self, block: Block, name: str, want: JobDefinition, comments: str) -> JobDefinition:
@@ -121,7 +121,13 @@ class JobKind(SchedulerKind[JobDefinition]):
     def change(self, block: Block, name: str, have: JobDefinition, want: JobDefinition, record: Record | None) -> None:
         _mail(name, want, record).begin(block)
         same_action = (have.program, have.type, action_text(have)) == (want.program, want.type, action_text(want))
-        kept = {key: value for key, value in have.arguments.items() if same_action and key in want.arguments}
+        # Old values have to go before another action comes. Under the same program, they go after the new ones.
+        same_program = bool(have.program) and same_action
+        kept = {
+            key: value
+            for key, value in have.arguments.items()
+            if same_program or (same_action and key in want.arguments)
+        }
         reset = sorted(have.arguments.keys() - kept.keys())
         if reset and want.arguments and not have.program:
             # If setting is refused, the old values could not be put back either, so that is tried first.
@@ -136,6 +142,8 @@ class JobKind(SchedulerKind[JobDefinition]):
         for position, value in want.arguments.items():
             if kept.get(position) != value:
                 _set_argument(block, name, position, value)
+        for position in sorted(kept.keys() - want.arguments.keys()):
+            block.call("RESET_JOB_ARGUMENT_VALUE", job_name=name, argument_position=int(position))
         # Only an event job can have parallel instances, so they go before its event and come after it.
         for key in (key for key in HIDDEN_FLAGS if getattr(have, key) and not getattr(want, key)):
             block.set(name, key, False)
