@@ -114,7 +114,7 @@ def test_the_declared_limit_put_back_by_hand_is_drift(quick, backend):
 def test_a_new_name_takes_only_the_runs_that_are_left(quick, backend):
     quick.declare({"load": JOB}).up()
     run(backend, 3)
-    with pytest.raises(DbJobsError, match=r"the runs that are left, 2\..*as it was before"):
+    with pytest.raises(DbJobsError, match=r"the runs that are left, 2\."):
         quick.declare({"load": JOB | {"name": "new"}}).up()
     assert backend.thing("load").enabled
     quick.declare({"load": {"name": "new", "maxRuns": 2}}).up()

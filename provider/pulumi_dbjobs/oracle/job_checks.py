@@ -59,7 +59,7 @@ def check_runs_left(old: Found[Record], want: JobDefinition) -> None:
     if 0 < used < limit and limit - used < (want.max_runs or 0) <= limit:
         raise DbJobsError(
             f"it replaces '{old.name}', which has had {used} of its {limit} runs, and a new job counts from 0. "
-            f"Along with the name, set `maxRuns` to the runs that are left, {limit - used}."
+            f"Along with the new name or server, set `maxRuns` to the runs that are left, {limit - used}."
         )
 
 

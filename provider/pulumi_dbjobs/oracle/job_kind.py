@@ -256,20 +256,19 @@ class JobKind(SchedulerKind[JobDefinition]):
         return marked
 
     def check_successor(self, client: Client, old: Found[Record], desired: Expected[JobDefinition]) -> None:
+        check_runs_left(old, desired.definition)
         if desired.definition.enabled and self.may_enable(client, None, desired.definition):
             check_replaceable(old, desired.definition)
 
     def _check_new(self, client: Client, catalog: Jobs, want: JobDefinition) -> None:
-        # The fetch for a new name also brings the job that had the old one.
-        replaced = [old for old in (*catalog.everything(), *catalog.dropped) if old.name != want.name]
-        for old in replaced:
-            check_runs_left(old, want)
         if not (want.enabled and self.may_enable(client, None, want)):
             return
         auto_drop.check_not_spent(client, want)
-        for old in replaced:
-            check_replaceable(old, want)
-            check_window_closed(client, _shared(want))
+        # The fetch for a new name also brings the job that had the old one.
+        for old in (*catalog.everything(), *catalog.dropped):
+            if old.name != want.name:
+                check_replaceable(old, want)
+                check_window_closed(client, _shared(want))
 
     def _check_change(
         self, client: Client, row: Row, have: JobDefinition, want: JobDefinition, mark: Mark | None
