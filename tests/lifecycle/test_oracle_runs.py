@@ -9,7 +9,7 @@ from pulumi_dbjobs.core.platform import Expected, Tracked, Wanted
 from pulumi_dbjobs.oracle.client import Client
 from pulumi_dbjobs.oracle.platform import PLATFORM
 from tests.lifecycle.test_oracle import watch_calls
-from tests.simulators.oracle.values import Ora
+from tests.simulators.oracle.values import Ora, Timestamp
 
 pytestmark = pytest.mark.parametrize("backend", ["oracle"], indirect=True)
 
@@ -70,6 +70,37 @@ def test_purge_takes_the_last_day_too_unless_a_newer_run_would_go_with_it(quick,
     assert backend.run_count("load") == 2
     backend.server.store.offset = timedelta(seconds=5)
     assert "Deleted 2 runs" in quick.dbjobs("purge", "load", "--before", "2 days", "--yes")
+
+
+def test_status_shows_oracles_own_state_and_next_run(quick, backend):
+    jobs = {"broken": {"maxFailures": 1}, "finished": {"maxRuns": 1}, "off": {"enabled": False}, "retrying": {}}
+    quick.declare(jobs | {"dropped": {"maxRuns": 1, "autoDrop": True}}).up()
+    for name in ("broken", "finished", "dropped"):
+        backend.server.store.end_run(backend.thing(name), failed=name == "broken")
+    backend.thing("retrying").state = "RETRY SCHEDULED"
+    backend.thing("retrying").values["next_run_date"] = Timestamp.parse("2090-01-01 12:34:00.0 Europe/Berlin")
+    shown = {job["key"]: (job["state"], job["next_run"]) for job in quick.dbjobs("status", "--json")[0]["jobs"]}
+    assert shown == {
+        "broken": ("broken", None),
+        "finished": ("finished", None),
+        "dropped": ("finished", None),
+        "off": ("disabled", None),
+        "retrying": ("idle", "2090-01-01T12:34:00+01:00"),
+    }
+    assert "Oracle says RETRY SCHEDULED" in quick.dbjobs("status")
+    assert "not on hold" in quick.dbjobs("enable", "finished", status=2)
+
+
+@pytest.mark.parametrize("is_held", [False, True])
+def test_enable_revives_a_broken_job_with_the_runs_that_it_has_left(quick, backend, is_held):
+    quick.declare({"load": {"maxFailures": 1, "maxRuns": 3}}).up()
+    backend.server.store.end_run(job := backend.thing("load"), failed=True)
+    if is_held:
+        quick.dbjobs("disable", "load", "--reason", "wait")
+        assert report(quick, "status")["state"] == "held"
+    quick.dbjobs("enable", "load")
+    assert (job.enabled, job.failure_count, job["max_runs"], report(quick, "status")["state"]) == (True, 0, 2, "idle")
+    quick.assert_settled()
 
 
 def test_a_running_chain_keeps_its_steps_and_rules(quick, backend, no_pauses):

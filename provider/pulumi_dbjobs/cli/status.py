@@ -51,6 +51,7 @@ def _status_lines(found: list[JobStatus]) -> list[Text]:
     def row(job: JobStatus) -> list[Text | str]:
         notes = [_running_note(run) for run in job.running]
         notes += [f"on hold: {Hold(each.reason, each.by or '', each.since or '')}" for each in job.holds]
+        notes += filter(None, [job.remark, "`dbjobs enable` revives it" if job.state == "broken" else ""])
         if job.managed_by:
             notes.insert(0, f"stray of {job.managed_by}" if job.stray else f"managed by the stack {job.managed_by}")
         last = [word(job.last.outcome), moment(job.last.started), length(job.last.duration)] if job.last else [""] * 3

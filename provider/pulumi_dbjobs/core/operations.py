@@ -170,9 +170,9 @@ class Operations(ABC, Generic[DefinitionT, NativeT]):
     def switch(self, job: LiveJob[DefinitionT, NativeT], mark: Mark, *, enabled: bool) -> None:
         """Sets the mark and the job's switch, and nothing else, whatever has drifted. It starts no catch-up run."""
 
-    def revive(self, job: LiveJob[DefinitionT, NativeT]) -> None:
-        """Enables a job that `activity` calls broken."""
-        raise NotImplementedError
+    def revive(self, job: LiveJob[DefinitionT, NativeT], mark: Mark) -> bool:
+        """Enables a job that the scheduler gave up as broken, and sets its mark. False for any other job."""
+        return False
 
     @abstractmethod
     def diagnose(self) -> list[Finding]:

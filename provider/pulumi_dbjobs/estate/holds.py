@@ -23,6 +23,8 @@ class Lifted:
     enabled: bool
     off_by_hand: Sequence[str]
     """The switches that were off before the hold, and stay so."""
+    was_only_broken: bool = False
+    """It had no hold, and was revived."""
 
 
 def hold(visit: Visit, job: Managed, reason: str) -> tuple[Sequence[Hold], Sequence[Run]]:
@@ -42,7 +44,15 @@ def hold(visit: Visit, job: Managed, reason: str) -> tuple[Sequence[Hold], Seque
 
 def lift_hold(visit: Visit, job: Managed, which: str | None = None) -> Lifted:
     live = _as_deployed(visit, job)
-    if (mark := live.found.mark) is None or not mark.holds:
+    mark = live.found.mark
+    if (
+        mark
+        and not (mark.holds or mark.unfinished or which)
+        and _should_run(job)
+        and visit.operations.revive(live, mark)
+    ):
+        return Lifted(Hold(""), (), enabled=True, off_by_hand=(), was_only_broken=True)
+    if mark is None or not mark.holds:
         raise DbJobsError(
             f"job '{job.label}' is not on hold. To enable a job, use its files and `pulumi up --refresh`."
         )
@@ -50,7 +60,9 @@ def lift_hold(visit: Visit, job: Managed, which: str | None = None) -> Lifted:
     left, off = mark.holds[:position] + mark.holds[position + 1 :], _off_by_hand(job, live, mark)
     # Files that say more than was deployed wait for their preview, and half a job for the `up` that finishes it.
     enabled = _should_run(job) and not (left or mark.unfinished or JOB in off)
-    visit.operations.switch(_with_off(job, live, off), replace(mark, holds=left, off=off), enabled=enabled)
+    lifted = replace(mark, holds=left, off=off)
+    if not (enabled and visit.operations.revive(live, lifted)):
+        visit.operations.switch(_with_off(job, live, off), lifted, enabled=enabled)
     return Lifted(mark.holds[position], left, enabled, off)
 
 

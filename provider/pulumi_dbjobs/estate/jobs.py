@@ -20,6 +20,7 @@ from .visit import Visit
 
 RUNS_FOR_FIGURES = 20
 """The least that a typical and a worst duration are taken from."""
+State = Literal["running", "idle", "disabled", "held", "broken", "finished", "missing", "foreign"]
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class HoldStatus:
 class JobStatus:
     key: str
     name: str
-    state: Literal["running", "idle", "disabled", "held", "missing", "foreign"]
+    state: State
     hold: str | None = None
     """The reasons of its holds."""
     running: Sequence[Run] = ()
@@ -43,6 +44,8 @@ class JobStatus:
     managed_by: str | None = None
     """For a stray or a foreign job, the stack that its mark names."""
     stray: bool = False
+    remark: str = ""
+    """What the scheduler says of its state, beyond that."""
 
 
 @dataclass(frozen=True)
@@ -105,17 +108,19 @@ def _status(visit: Visit, job: Managed, live: LiveJob[Any, Any], activity: Activ
 
     holds = live.found.mark.holds if live.found.mark else ()
     reason, enabled = reasons_of(holds), is_enabled(job.kind, live.found, job.wanted)
+    at_rest: State = "held" if holds and not enabled else activity.halted or ("idle" if enabled else "disabled")
     return JobStatus(
         key=job.label,
         name=mask(live.found.name, job.secrets),
-        state="running" if activity.running else "idle" if enabled else "disabled" if reason is None else "held",
+        state="running" if activity.running else at_rest,
         hold=reason,
         running=list(map(shown, activity.running)),
         last=shown(activity.last) if activity.last else None,
-        next_run=_next_run(visit, live) if enabled else None,
+        next_run=(activity.next_run or _next_run(visit, live)) if enabled and not activity.halted else None,
         holds=[HoldStatus(each.reason, each.by or None, each.at or None) for each in holds],
         managed_by=job.stray_of,
         stray=bool(job.stray_of),
+        remark=activity.remark,
     )
 
 

@@ -20,7 +20,7 @@ from .catalog import Objects, Record
 from .client import Client, Row
 from .definitions import JobDefinition
 from .diagnosis import diagnose
-from .job_checks import check_window_closed
+from .job_checks import check_window_closed, has_had_its_runs
 from .kind import SchedulerKind
 from .next_run import due, pinned
 from .platform import PLATFORM
@@ -126,12 +126,14 @@ class SchedulerOperations(Operations[JobDefinition, Record]):
         block.calls += _kind("Job").marking(job.found, mark).calls
         self.client.run(block)
 
-    def revive(self, job: Job) -> None:
+    def revive(self, job: Job, mark: Mark) -> bool:
+        if job.found.native.row["state"] != "BROKEN":
+            return False
         record = replace(job.found.native, row=job.found.native.row | {"state": "DISABLED"})
         if not _kind("Job").may_enable(self.client, record, job.expected.definition):
-            raise DbJobsError("it is broken, and has no run left. Give it a later end or a higher `maxRuns` first")
-        assert job.found.mark
-        self.switch(replace(job, found=replace(job.found, native=record)), job.found.mark, enabled=True)
+            return False
+        self.switch(replace(job, found=replace(job.found, native=record)), mark, enabled=True)
+        return True
 
     def diagnose(self) -> list[Finding]:
         return diagnose(self.client)
@@ -161,12 +163,12 @@ def _kind(name: str) -> SchedulerKind[Any]:
 
 
 def _activity(job: Job, running: list[Run], last: Run | None) -> Activity:
-    row, activity = job.found.native.row, Activity(running, last)
+    row, want, activity = job.found.native.row, job.expected.definition, Activity(running, last)
     if is_true(row["enabled"]):
         next_run = instant(row["next_run_date"]) if row["next_run_date"] else None
         is_usual = row["state"] in ("SCHEDULED", "RUNNING")
         return replace(activity, next_run=next_run, remark="" if is_usual else f"Oracle says {row['state']}")
-    if row["state"] == "BROKEN":
+    if row["state"] == "BROKEN" and not (has_had_its_runs(row, want) or timing.is_over(want.schedule, row["now_utc"])):
         return replace(activity, halted="broken")
     # A job that is off, and is not drift, has had its last run.
     is_held = job.found.mark and job.found.mark.holds

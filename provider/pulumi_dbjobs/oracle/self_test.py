@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..core.platform import Wanted
+from ..estate.holds import lift_hold
 from ..self_test import Files, Scratch, SelfTest, Trial, expect, operating
 from . import thick
 from .client import Client
@@ -59,7 +60,7 @@ def _revive(scratch: Scratch) -> None:
     scratch.deploy(one_job(sql=FAILS, maxFailures=1))
     scratch.run("job")
     expect("why the job is off", scratch.wait("the job to break", lambda: _halted(scratch)), "broken")
-    scratch.operate("job", lambda operations, live: operations.revive(live))
+    scratch.visit("job", lift_hold)
     expect("the job's state once revived", row_of(scratch)["state"], "SCHEDULED")
 
 
