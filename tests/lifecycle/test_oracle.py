@@ -4,6 +4,7 @@ import shutil
 import socket
 from datetime import timedelta
 from itertools import count
+from unittest import mock
 
 import pytest
 
@@ -119,16 +120,18 @@ def test_steps_run_in_order_as_one_block(quick, backend):
     )
 
 
-def test_a_run_in_progress_outlasts_an_edit_and_a_removal(quick, backend):
+def test_a_run_in_progress_outlasts_an_edit_and_a_deferred_drop(quick, backend):
     quick.declare({"load": {}}).up()
     (job := backend.thing("load")).running = True
     quick.declare({"load": {"sql": "load(2);"}}).up()
     assert (job.running, job.enabled, job["job_action"]) == (True, True, "load(2);")
 
-    quick.destroy()
+    # As if the run had begun between our look and our drop.
+    with mock.patch("pulumi_dbjobs.oracle.operations.SchedulerOperations.running", return_value=[]):
+        quick.destroy()
     assert (job.running, backend.names()) == (True, ["load"])
     with pytest.raises(DbJobsError, match="goes when its run ends"):
-        quick.declare({"load": {}}).up()
+        quick.declare({"load": {"sql": "load(2);"}}).up()
     backend.server.store.end_run(job)
     assert backend.names() == []
 
@@ -320,9 +323,10 @@ def test_a_lock_is_waited_out(quick, backend, no_pauses):
 
 
 def test_a_job_that_a_login_cannot_see_is_not_taken_for_deleted(quick, backend):
-    quick.configure(servers={"main": backend.settings | {"owner": "deploy"}})
-    quick.declare({"load": {}}).up()
-    quick.configure(servers={"main": backend.settings | {"owner": "deploy", "user": "modest"}})
+    backend.settings |= {"owner": "deploy", "user": "modest"}
+    quick.configure(servers={"main": backend.settings})
+    with mock.patch.dict(backend.server.users, MODEST=("CREATE ANY JOB",)):
+        quick.declare({"load": {}}).up()
     with pytest.raises(DbJobsError, match="Grant that user CREATE ANY JOB"):
         quick.refresh()
 
