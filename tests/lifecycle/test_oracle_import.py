@@ -1,6 +1,7 @@
 """What `dbjobs import` writes on Oracle, and what it leaves out."""
 
 from datetime import timedelta
+from unittest.mock import ANY
 
 import pytest
 import yaml
@@ -177,7 +178,7 @@ def test_a_chain_comes_with_its_programs_or_not_at_all(quick, backend):
     assert "steps[A]: event steps" in left_out(quick, backend)["runs-bad"]
     entries = written(quick.files)
     assert entries.keys() == {"jobs.runs-good", "chains.good", "programs.work"}
-    assert entries["chains.good"] == {"adopt": True, "steps": steps}
+    assert entries["chains.good"] == {"adopt": True, "imported": ANY, "steps": steps}
 
 
 def test_another_stacks_program_stays_its_own(quick, backend, files):
