@@ -24,6 +24,7 @@ class InProcessStack(StackFiles):
         super().__init__(files, backend, name)
         self.resources = {}
         self.messages = ""
+        self._settings = backend.settings
         self._replaced = []
         """Still to be deleted. Pulumi too keeps these until that succeeds."""
 
@@ -81,7 +82,7 @@ class InProcessStack(StackFiles):
 
     def stack_state(self):
         def stored(key, id_, outputs):
-            return Stored(key, id_, "main", self.backend.settings, State.load(outputs), State.load(outputs))
+            return Stored(key, id_, "main", self._settings, State.load(outputs), State.load(outputs))
 
         current = [stored(key, *resource) for (_, key), resource in self.resources.items()]
         return StackState(current, [stored("", *resource) for resource in self._replaced])
@@ -106,7 +107,8 @@ class InProcessStack(StackFiles):
     def _provider(self):
         plan = plan_from_files(Project.around(self.files.folder), self.name)
         (server,) = plan.config.servers.values()
-        provider, messages = start_provider(server_settings(server), self.files, uuid4()), io.StringIO()
+        self._settings = server_settings(server)
+        provider, messages = start_provider(self._settings, self.files, uuid4()), io.StringIO()
         try:
             with self.as_pulumis_state(), redirect_stderr(messages):
                 yield provider, plan
