@@ -50,6 +50,12 @@ SCENARIOS = {
 
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_a_fault_at_any_request_is_finished_by_the_next_up(quick, backend, wire, no_pauses, tally, name):
+    def destroy_and_unmark():
+        """The agent stays, as it holds other people's groups. The next trial adopts it afresh."""
+        destroy()
+        backend.agent.top.pop("tags", None)
+
+    destroy, quick.destroy = quick.destroy, destroy_and_unmark
     before = others(backend).keys()
     tally("faults on azure", try_faults(quick, wire, SCENARIOS[name]))
     assert others(backend).keys() == before
