@@ -102,6 +102,7 @@ REMOVALS = {
         {"load": AT_ODD_TIMES}, {"load": {"schedule": "it"}}, sections_before=SHARED, sections_after=SHARED
     ),
     "targets": Scenario({"load": {}}, {"load": {"targets": {"servers": ["EAST"]}}}),
+    "targets and category": Scenario({"load": {}}, {"load": {"targets": {"servers": ["EAST"]}, "category": "Fleet"}}),
     "job and starter": Scenario({"first": {}, "load": ON_DEMAND}, {"first": {}}),
     "starter": Scenario(
         {"first": {}, "other": {}, "load": ON_DEMAND},

@@ -35,9 +35,8 @@ def write_job(
     old_targets = observe_targets(existing) if existing else ()
     if job.category:
         ensure_category(batch, job.category, "JOB", "LOCAL" if LOCAL in job.targets else "MULTI-SERVER")
-    # This server and target servers exclude each other.
-    changes_sort = (LOCAL in old_targets) != (LOCAL in job.targets)
-    if existing and changes_sort:
+    if existing and LOCAL in job.targets:
+        # They would limit its owner, operators and steps.
         _leave_targets(batch, existing, job)
     batch.doing("the job's settings")
     start, old_steps, generated = 1, [], generated_commands(job, predecessors)
@@ -61,8 +60,13 @@ def write_job(
     present_owner = existing.job["owner"] if existing else None
     adopted, unwanted = write_schedules(batch, catalog, existing, desired, owner or present_owner)
     starter_goes = write_starter(batch, existing, desired.definition, predecessors, owner)
+    if existing and _leaves_this_server(existing, job):
+        # This server excludes target servers, and their categories.
+        _leave_targets(batch, existing, job)
+        if job.category:
+            batch.call("sp_update_job", job_id=JOB, category_name=job.category)
     _add_targets(batch, job, [target for target in job.targets if target not in old_targets])
-    if existing and not changes_sort:
+    if existing and LOCAL not in (*old_targets, *job.targets):
         _leave_targets(batch, existing, job)
     detach_schedules(batch, unwanted, desired)
     if existing and starter_goes:
@@ -169,7 +173,8 @@ def _update_settings(batch: Batch, existing: JobRows, job: JobDefinition, settin
             changes[level] = settings[level]
         else:
             del changes[name]
-    if not (row["category"] == job.category if job.category else row["category_id"] in UNCATEGORIZED):
+    is_in_category = row["category"] == job.category if job.category else row["category_id"] in UNCATEGORIZED
+    if not (is_in_category or (job.category and _leaves_this_server(existing, job))):
         changes["category_name"] = job.category or "[DEFAULT]"
     # msdb refuses any change while the start step is far out.
     start: int = row["start_step_id"]
@@ -178,6 +183,10 @@ def _update_settings(batch: Batch, existing: JobRows, job: JobDefinition, settin
     if changes:
         batch.call("sp_update_job", job_id=JOB, **changes)
     return start
+
+
+def _leaves_this_server(existing: JobRows, job: JobDefinition) -> bool:
+    return LOCAL in observe_targets(existing) and LOCAL not in job.targets
 
 
 def _leave_targets(batch: Batch, existing: JobRows, job: JobDefinition) -> None:
