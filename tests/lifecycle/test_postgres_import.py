@@ -135,8 +135,9 @@ def test_a_leftover_adopt_never_takes_another_roles_job_for_one_that_is_gone(est
     estate.declare({"tidy": {"adopt": True}}).up()
     backend.connection.execute("DELETE FROM cron.job")
     theirs = (add(backend, "tidy", "SELECT 9", "reporter"), "tidy", "reporter", "SELECT 9")
-    with pytest.raises(DbJobsError, match=r"give it `name: tidy \[dbjobs as postgres\]`"):
+    with pytest.raises(DbJobsError, match="was deleted on the server"):
         estate.declare({"tidy": {"adopt": True, "sql": "SELECT 2"}}).up()
+    estate.refresh()
     estate.declare({"tidy": {"adopt": True, "name": "tidy [dbjobs as postgres]"}}).up()
     assert rows(backend) == [theirs, (theirs[0] + 1, "tidy", "postgres", "SELECT 1")]
 

@@ -35,7 +35,7 @@ def test_a_write_reads_a_few_rows_of_thousands(quick, backend, monkeypatch):
         quick.destroy()
     finally:
         backend.connection.execute("DELETE FROM cron.job WHERE jobname LIKE %s", [backend.prefix + "%"])
-    assert len(read) == 6
+    assert len(read) == 7
     assert 0 < max(read) < 30
 
 

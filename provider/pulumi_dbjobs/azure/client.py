@@ -26,6 +26,7 @@ _TRACK = (
     "The resource group's activity log says which. To see Azure's reason here, "
     "give this identity Microsoft.Sql/locations/*/read on the resource group."
 )
+_IF_GONE = "`dbjobs forget` lets go of one that is gone for good."
 _GRANT = (
     "A credential made in T-SQL needs this in the job database: "
     "GRANT CONTROL ON DATABASE SCOPED CREDENTIAL::[its name] TO jobs_resource_manager. "
@@ -266,7 +267,7 @@ def _explained(status: int | None, code: str, text: str) -> DbJobsError:
         return DbJobsError(f"{message} {_GRANT}")
     if status == 404 and code != "PropertyChangeUnsupported":
         error = _NotFound if code == "ResourceNotFound" else _Missing
-        return error(f"{message} Check the server entry's `agent`, and that this agent exists.")
+        return error(f"{message} Check the server entry's `agent`, and that this agent exists. {_IF_GONE}")
     if status == 403:
         return Forbidden(f"{message} Give this identity a role with Microsoft.Sql/servers/jobAgents/* on the server.")
     if status == 429:

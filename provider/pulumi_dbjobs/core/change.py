@@ -8,7 +8,7 @@ from .errors import DbJobsError
 from .mark import Mark
 from .operations import LiveJob
 from .ownership import locate
-from .platform import Catalog, Client, Found, Kind, Tracking, Wanted
+from .platform import Catalog, Client, Found, Kind, Platform, Tracking, Wanted
 from .running import await_idle
 from .session import Session
 from .state import State
@@ -54,7 +54,7 @@ def apply(session: Session, kind: Kind[Any, Any], prepare: Callable[[Client, boo
             raise
         try:
             # Later attempts started from our own half-made work, so only the first one saw the old object.
-            outcome = session.change(lambda client: _undo(kind, client, begun[0]))
+            outcome = session.change(lambda client: _undo(session.platform, kind, client, begun[0]))
         except DbJobsError as second:
             can_be_disabled = kind.tracking is Tracking.MARK and "enabled" in begun[0].desired.fields
             left = "disabled and half changed" if can_be_disabled else "half changed"
@@ -62,15 +62,18 @@ def apply(session: Session, kind: Kind[Any, Any], prepare: Callable[[Client, boo
         raise DbJobsError(f"{str(error).rstrip('.')}. {outcome}") from None
 
 
-def _undo(kind: Kind[Any, Any], client: Client, change: Change) -> str:
+def _undo(platform: Platform, kind: Kind[Any, Any], client: Client, change: Change) -> str:
     if change.existing and change.before:
         before = replace(change.before, tracked=replace(change.before.tracked, ids=change.existing.ids))
         catalog = fetch(kind, client, before, change.desired)
         kind.write(client, catalog, locate(kind, catalog, before), before.expected(kind), change.existing.mark)
         return "It is as it was before."
-    made = fetch(kind, client, change.desired).by_name(change.desired.name)
+    catalog = fetch(kind, client, change.desired)
+    made = catalog.by_name(change.desired.name)
     # Without our token on it, it may be the namesake that made us fail.
     if made and made.mark and made.mark.is_held_by(change.desired.tracked.token):
+        if kind.is_job:
+            await_idle(platform, client, LiveJob(made, change.desired.expected(kind), catalog))
         kind.remove(client, made, change.desired.expected(kind))
     elif made:
         return f"A {kind.noun} of this name is on the server now, and was left there."

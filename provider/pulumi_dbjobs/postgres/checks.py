@@ -44,16 +44,8 @@ def check_role(
 ) -> None:
     """A name is unique only within a role."""
     full_name = with_role(split_role(desired.definition.name)[0], owner)
-    if existing is None:
-        if catalog.by_name(full_name):
-            raise DbJobsError(
-                f"the role {owner} has a job of this name, which is managed as '{full_name}'. "
-                "Declare it under that name, or choose another."
-            )
-    elif desired.tracked.ids and not existing.mark and set(desired.tracked.ids).isdisjoint(existing.ids):
-        other = existing.native[0].owner
-        if other != owner:
-            raise DbJobsError(
-                f"it is gone, and the job that has its name belongs to the role {other}. "
-                f"To create it again beside that one, give it `name: {full_name}`."
-            )
+    if existing is None and catalog.by_name(full_name):
+        raise DbJobsError(
+            f"the role {owner} has a job of this name, which is managed as '{full_name}'. "
+            "Declare it under that name, or choose another."
+        )

@@ -98,9 +98,6 @@ class ScheduleKind(Kind[ScheduleDefinition, Rows]):
         catalog.facts.check(client.server)
         if refusals := list(schedule_refusals(entries, catalog.facts.hosting)):
             raise Invalid(refusals)
-        if desired.tracked.ids and not existing:
-            # Its jobs lost it too, and only a new id makes Pulumi attach them again.
-            raise DbJobsError("its jobs no longer have it; run `pulumi up --refresh` to restore it for them")
         if not any(row.enabled for row in rows) and any(entry.get("enabled") is False for entry in entries):
             # To its users it is one schedule, so a new time must not bring it back to life.
             entries = [entry | {"enabled": False} for entry in entries]
