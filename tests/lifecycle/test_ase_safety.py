@@ -132,6 +132,14 @@ def test_no_command_starts_the_half_that_a_kill_left(quick, backend, held):
     assert list(backend.server.live_commands().values()) == [NEW + "\n"]
 
 
+def test_a_kill_before_a_job_is_disabled_for_good_leaves_no_edit_by_hand(quick, backend):
+    quick.declare({"load": {"sql": OLD}}).up()
+    assert not up_until_killed(quick.declare({"load": {"sql": NEW, "enabled": False}}), 0, of="sp_sjobcontrol")
+    quick.up()
+    assert (backend.jobs()["load"].sql, backend.server.live_commands()) == (NEW, {})
+    quick.assert_settled()
+
+
 def test_sql_is_not_rewritten_under_a_queued_run(quick, backend, monkeypatch):
     monkeypatch.setattr("pulumi_dbjobs.ase.job_writer.QUEUE_PAUSES_SECONDS", (0,))
     quick.declare({"load": {"sql": OLD}}).up()

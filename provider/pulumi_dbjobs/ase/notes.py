@@ -44,11 +44,14 @@ class Notes:
         noted = self._memo.get(_key(table, row))
         return bool(noted and any(noted["stored"].get(column) != _stored(row, column) for column in columns))
 
+    def is_proven(self, table: Table, row: Row) -> bool:
+        return _key(table, row) in self._proofs
+
     def is_news(self, table: Table, row: Row, column: str) -> bool:
         """Whether it has changed since our write; or without one, whether it is proven to hold a setting."""
         if self.covers(table, row):
             return self.changed(table, row, column)
-        return _key(table, row) in self._proofs and self.written(table, row, column) != ""
+        return self.is_proven(table, row) and self.written(table, row, column) != ""
 
     def written(self, table: Table, row: Row, key: str, *columns: str) -> str | None:
         """What we wrote, if `columns` (by default the one called `key`) are still as that left them."""

@@ -9,7 +9,7 @@ from .layout import JOBS, LINKS, SCHEDULES, Table, is_enabled
 from .native_timing import entry_for
 from .notes import UNDECODED, Notes, digest
 from .specs import Command, JobDefinition
-from .text import split_command, split_description
+from .text import PARTIAL, split_command, split_description
 
 
 def observe_job(native: Native, expected: Expected[JobDefinition]) -> JobDefinition:
@@ -31,6 +31,9 @@ def observe_job(native: Native, expected: Expected[JobDefinition]) -> JobDefinit
     ]
     by_place = dict(zip(map(place_of, live), links, strict=True))
     description, mark = split_description(row["description"])
+    if notes.is_proven(JOBS, row):
+        # It has to show as drift, so that an `up` follows, but is no edit by hand.
+        description = description.removeprefix(PARTIAL).lstrip(" ")
     return JobDefinition(
         name=row["name"],
         description=description,
