@@ -79,7 +79,7 @@ class Machine:
         self._jobs = {}
         self._owners = {}
         """By job id. A job stays its stack's when its mark is edited out."""
-        self._disabled_by_hand, self._ever_disabled = set(), set()
+        self._disabled_by_hand, self._ever_disabled, self._copies = set(), set(), set()
         for stack in stacks:
             stack.neighbours = [each for each in stacks if each is not stack]
 
@@ -218,6 +218,7 @@ class Machine:
         self._look()
         copy = self._jobs[1 - server, name]
         self._owners[copy.id] = team.name
+        self._copies.add(copy.id)
         team.ids.add(copy.id)
         team.lost_names.add(name)
         return True
@@ -312,7 +313,9 @@ class Machine:
             has_moved = twin and marked_by(twin) == marked_by(job) == team.name and before.get((server, name)) != job
             has_moved = has_moved and twin != self._jobs.get((1 - server, name)) and server == files.server
             origin = twin.id if has_moved else job.id
-            if origin in self._disabled_by_hand and job.enabled:
+            # A copy that a job moves to gets that job's switch.
+            is_taken_over = origin in self._copies and re.search(rf"{name}' on .* moves from", result.output)
+            if origin in self._disabled_by_hand and job.enabled and not is_taken_over:
                 told = rf"{self.backend.prefix}{name}' on .* this update enables it"
                 assert re.search(told, result.output), f"'{name}' was enabled unasked"
             if job.enabled:

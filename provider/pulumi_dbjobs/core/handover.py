@@ -15,6 +15,7 @@ from .operations import LiveJob
 from .ownership import claim, find, is_ours, locate, twin_of
 from .planning import Placed
 from .platform import Client, Fields, Found, Kind
+from .roster import Roster
 from .running import await_idle
 from .servers import reach
 from .session import Session
@@ -29,8 +30,11 @@ class Predecessor:
 
 
 class Handover:
-    def __init__(self, session: Session, hand_edits: HandEdits, old: Predecessor, desired: State) -> None:
+    def __init__(
+        self, session: Session, roster: Roster, hand_edits: HandEdits, old: Predecessor, desired: State
+    ) -> None:
         self._session = session
+        self._roster = roster
         self._hand_edits = hand_edits
         self._old = old
         self._desired = desired
@@ -112,7 +116,7 @@ class Handover:
             live = live_fields(kind, found, state)
             if not was:
                 seen[:] = [found]
-                if mark.is_held_by(self._desired.tracked.token) or is_off(live):
+                if is_off(live) or self._is_still_wanted(state, mark):
                     return
                 await_idle(old.session.platform, client, LiveJob(found, state.expected(kind), catalog))
                 was.append((live, mark))
@@ -123,6 +127,12 @@ class Handover:
         if kind.is_job:
             old.session.change(disable)
         return next(iter(seen), None)
+
+    def _is_still_wanted(self, old: State, mark: Mark) -> bool:
+        """By its successor, under another address; or by another resource, which has taken its name."""
+        declared = (self._roster.declared(holder.identity) for holder in mark.others_than(self._desired.holder))
+        is_name_taken = any(each and (each.address, each.name) == (old.address, old.name) for each in declared)
+        return is_name_taken or mark.is_held_by(self._desired.tracked.token)
 
     def _put_back(self, old: Predecessor, live: Fields, mark: Mark) -> str:
         kind, state, desired = self._kind, replace(old.state, fields=live), self._desired

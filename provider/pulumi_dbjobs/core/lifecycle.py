@@ -40,7 +40,7 @@ class Lifecycle:
     def create(self, inputs: State) -> State:
         desired = replace(inputs, tracked=Tracked(new_token()))
         if old := self._predecessor(inputs):
-            handover = Handover(self._session, self._hand_edits, old, desired)
+            handover = Handover(self._session, self.roster, self._hand_edits, old, desired)
             return self.roster.note_written(handover.run(partial(self._create, desired, old.state)))
         return self.roster.note_written(self._create(desired, None, None))
 

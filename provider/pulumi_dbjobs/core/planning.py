@@ -45,8 +45,7 @@ def plan_change(
         before = replace(known, fields=live_fields(kind, existing.found, known))
     known, old = source.state or desired, source.found.mark or Mark("", ())
     live = before.fields if before and source is existing else live_fields(kind, source.found, known)
-    if (old.holds or old.unfinished) and "enabled" in live:
-        live = live | {"enabled": (known if old.holds else desired).fields["enabled"] and JOB not in old.off}
+    live = _as_people_left_it(live, old, known, desired)
     # What a killed create of ours left is no change to ignore.
     if source.state or not old.unfinished:
         desired = desired.taking_ignored_from(live)
@@ -56,6 +55,9 @@ def plan_change(
         shown = shown | {"enabled": True}
     _check_switches_can_stay(live, shown, desired.fields)
     kept = keep_disabled(live, shown, desired.fields, kind.shared_schedules_off(source.found, known.expected(kind)))
+    if before and found and predecessor and known.address == desired.address:
+        # It takes over a job that was there already, whose own switches count too.
+        kept = keep_disabled(_as_people_left_it(before.fields, found.mark, desired, desired), {}, kept)
     if stays_off := differences(kept, desired.fields):
         notify(
             desired,
@@ -75,6 +77,13 @@ def plan_change(
         kept = kept | {"enabled": False}
     mark = replace(mark, holds=holds, off=tuple(dict.fromkeys(off)))
     return Change(catalog, found, before, desired, replace(desired, fields=kept), mark)
+
+
+def _as_people_left_it(live: Fields, mark: Mark | None, known: State, desired: State) -> Fields:
+    """Less our own disabling, for a hold or for a write."""
+    if not (mark and (mark.holds or mark.unfinished) and "enabled" in live):
+        return live
+    return live | {"enabled": (known if mark.holds else desired).fields["enabled"] and JOB not in mark.off}
 
 
 def _check_switches_can_stay(live: Fields, previewed: Fields, desired: Fields) -> None:
