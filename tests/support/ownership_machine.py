@@ -21,6 +21,7 @@ REFUSALS = (
     "no refresh has shown that",
     "from another state than this one",
     "no_such",
+    "NO_SUCH",
 )
 EDITS = {"add": 3, "remove": 1, "sql": 4, "name": 2, "swap": 1, "key": 4, "key, told": 2, "entry": 3, "entry, told": 1}
 EDITS["adopt"] = 2
