@@ -118,6 +118,7 @@ EDITS = {
         {"sql": "load(2);", "schedule": SEASON},
         *MAIL_CALLS,
     ),
+    "disabling": edit({}, {"sql": "load(2);", "enabled": False}),
     "recipient": edit({"notify": MAIL}, {"notify": MAIL | {"to": ["b@example.com", "c@example.com"]}}),
     "subject": edit({"notify": MAIL}, {"notify": MAIL | {"subject": "New"}}),
     "adoption as an event job": Scenario(

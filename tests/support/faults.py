@@ -142,7 +142,9 @@ class Trial:
         """No later `up` gets past the refusal either, so what it leaves is left for good."""
         for name in old.keys() & new.keys():
             job, whole = jobs[name], (old[name], new[name])
-            if kind in (*self.backend.kinds_that_enable, *self.scenario.needed_to_enable):
+            # Disabling comes first, and stands even if the rest of that change is refused.
+            is_off_as_asked = old[name].enabled and not (job.enabled or new[name].enabled)
+            if is_off_as_asked or kind in (*self.backend.kinds_that_enable, *self.scenario.needed_to_enable):
                 assert job.sql in [each.sql for each in whole], (message, job, whole)
             else:
                 assert any(_same(job, each, self.backend.what_runs) for each in whole), (message, job, whole)
