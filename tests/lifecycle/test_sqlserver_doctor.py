@@ -36,7 +36,12 @@ def test_what_rds_does_not_copy_to_its_standby(files):
 def test_a_step_that_agent_cannot_start_is_named(files):
     with own_server(files) as stack:
         step = {"name": "stamp", "subsystem": "PowerShell", "command": 'cd D:\ndir "$(Get-Date)"'}
-        stack.declare({"load": {"steps": [step]}}).up()
+        stack.declare({"load": {"steps": [step]}})
+        (warning,) = stack.dbjobs("validate", "--json")["warnings"]
+        assert "steps[1]: line 2 has a $(...)" in warning["message"]
+        assert "1 job, 1 warning" in stack.dbjobs("validate")
+        stack.up()
+        assert "may not run: steps[1]: line 2 has a $(...)" in stack.messages
         assert "the job 'load', step 'stamp': line 2 has a $(...)" in stack.dbjobs("doctor", status=2)
 
 

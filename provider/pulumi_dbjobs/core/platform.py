@@ -238,6 +238,10 @@ class Kind(Declarable, ABC, Generic[DefinitionT, NativeT]):
         """An entry of `schedule`, as plain data that is the same however the server comes to spell it."""
         return entry
 
+    def warnings(self, fields: Fields, server: Any) -> Iterable[Refused]:
+        """Pure. What the server will store, and probably fail to run. In a preview, any field may be unknown."""
+        return ()
+
     def part_names(self, fields: Fields) -> list[tuple[str, tuple[str | int, ...]]]:
         """The names of its parts that must be unique on the server, each with where it is declared."""
         return []

@@ -20,6 +20,7 @@ from ..core.session import Session
 from ..core.state import SERVER_KEY, State
 from ..core.stored import StackState, StateReader, read_state
 from ..core.switches import enables
+from ..core.validation import explain
 
 Properties = dict[str, Any]
 
@@ -32,19 +33,21 @@ class Provider(dynamic.ResourceProvider):
     def configure(self, req: dynamic.ConfigureRequest) -> None:
         # Pulumi prints whatever a provider raises with its traceback. This process runs nothing but providers.
         sys.tracebacklimit = 0
-        self._platform, server = server_from(req.config.require(SERVER_KEY))
+        self._platform, self._server = server_from(req.config.require(SERVER_KEY))
         # A provider's argument is the engine's address, which is new in each operation.
         self._board = Noticeboard(operation_at(next(iter(sys.argv[1:]), "")))
         self._stack = ""
         self._enabling: set[str] = set()
         stack = StateReader(self._read_state)
-        self._lifecycle = Lifecycle(Session(self._platform, server), self._notify, self._board, stack)
+        self._lifecycle = Lifecycle(Session(self._platform, self._server), self._notify, self._board, stack)
 
     def check(self, _olds: Properties, news: Properties) -> dynamic.CheckResult:
         # The program has validated already: Pulumi skips `check` while a server is unknown.
         inputs, former = self._load(news), State.load(_olds) if "dbjobs" in _olds else None
         if isinstance(inputs.fields["name"], str) and isinstance(inputs.address, str):
             self._lifecycle.roster.note_declared(inputs, former)
+            for warning in self._platform.kind(inputs.kind).warnings(inputs.fields, self._server):
+                self._notify(inputs, f"may not run: {explain(warning)}")
             # Said here, as a move to another server entry may skip `diff`.
             if former:
                 self._say_if_enabled(former, inputs)

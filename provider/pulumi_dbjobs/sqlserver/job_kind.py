@@ -1,10 +1,12 @@
 """An Agent job's place in the life cycle."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
-from ..core.errors import DbJobsError
+from ..core.errors import DbJobsError, Refused
 from ..core.mark import Mark
-from ..core.platform import Expected, Found, Kind, Tracked, Wanted
+from ..core.platform import Expected, Fields, Found, Kind, Tracked, Wanted
 from ..core.validation import Invalid
 from . import statements
 from .batch import Batch
@@ -17,6 +19,7 @@ from .predecessors import find_predecessors
 from .server import Server
 from .specs import Job, JobDefinition
 from .step_statements import disturbs_a_run
+from .tokens import token_faults
 
 _NAME_TAKEN = 14261
 
@@ -26,6 +29,14 @@ class JobKind(Kind[JobDefinition, JobRows]):
 
     def define(self, spec: Job, server: Server, stack: str) -> JobDefinition:
         return define_job(spec, server)
+
+    def warnings(self, fields: Fields, server: Server) -> Iterator[Refused]:
+        for index, step in enumerate(steps if isinstance(steps := fields.get("steps"), list) else ()):
+            texts = [step.get(key) for key in ("sql", "outputFile")] if isinstance(step, dict) else []
+            faults = (
+                fault for text in texts if isinstance(text, str) for fault in token_faults(text, server.likely_hosting)
+            )
+            yield from (Refused(fault, "steps", index) for fault in islice(faults, 1))
 
     def fetch(self, client: Client, wanted: Wanted | None) -> Jobs:
         return Jobs(client, wanted)
