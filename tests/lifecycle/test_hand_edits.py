@@ -190,3 +190,29 @@ def test_a_hot_fix_after_a_killed_up_is_still_one(quick, backend):
         quick.declare({"load": {"sql": sql(backend, "all rows")}}).up()
     backend.edit_sql("load", "all rows", "no rows")
     assert "no rows" in stopped(quick, backend)
+
+
+@pytest.mark.parametrize("state", ["kept", "lost"])
+def test_so_is_one_on_a_job_that_was_disabled_as_well(quick, backend, files, state):
+    quick.declare({"load": {}}).up()
+    with killed(quick):
+        quick.declare({"load": {"sql": sql(backend, "all rows")}}).up()
+    backend.disable("load")
+    backend.edit_sql("load", "all rows", "no rows")
+    assert "no rows" in stopped(quick if state == "kept" else InProcessStack(files, backend), backend)
+
+
+@pytest.mark.parametrize("adopt", ["shop/dev", True])
+def test_an_adopt_that_was_left_in_the_files_does_not_get_round_a_hot_fix(quick, backend, adopt):
+    job = {"name": "load", "sql": sql(backend, "all rows"), "adopt": adopt}
+    quick.declare({"old": job}).up()
+    backend.edit_sql("load", "all rows", "no rows")
+    if adopt is True:
+        backend.remove_mark("load")
+    assert "no rows" in stopped(quick.declare({"new": job}), backend)
+
+
+def test_taking_over_what_another_state_deployed_is_said(quick, backend, files):
+    quick.declare({"load": {}}).up()
+    (second := InProcessStack(files, backend)).up()
+    assert "was there already, marked shop/dev" in second.messages

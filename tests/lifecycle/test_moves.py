@@ -100,3 +100,34 @@ postgres.Job("load", server=server, sql="SELECT 1", schedule={"cron": "0 2 * * *
 """,
     )
     assert "pass `adopt=True`" in stack.preview(fails=True)
+
+
+@pytest.mark.parametrize("late", ["name=NAME, enabled=first.id.apply(bool)", "name=first.id.apply(lambda _: NAME)"])
+def test_a_job_whose_arguments_never_arrive_is_still_declared(stack, backend, files, late):
+    def program(*jobs):
+        server = {key: backend.settings[key] for key in ("host", "port", "user")}
+        lines = [
+            "from functools import partial",
+            "from pulumi_dbjobs import postgres",
+            f"NAME = {backend.prefix + 'load'!r}",
+            f"server = postgres.Server('main', **{server}, password_env='TEST_POSTGRES_PASSWORD', tls='trust')",
+            "job = partial(postgres.Job, server=server, sql='SELECT 1', schedule={'cron': '0 2 * * *'})",
+        ]
+        files.write("__main__.py", "\n".join([*lines, *jobs]))
+
+    program("job('old', name=NAME)")
+    stack.up()
+    program("first = job('first')", f"job('new', {late})")
+    assert "it was not deleted" in stack.up("--target", stack.urn("old"), fails=True)
+    assert list(backend.jobs()) == ["load"]
+
+
+def test_a_hot_fix_outlasts_the_end_of_ignore_changes_until_a_refresh(stack, backend):
+    stack.declare({"load": {}}).up()
+    backend.edit_sql("load", "SELECT 1", "SELECT 666")
+    stack.declare({"load": {"description": "New", "options": {"ignoreChanges": ["sql"]}}}).up()
+
+    assert "no refresh has shown that" in stack.declare({"load": {"description": "New"}}).up(fails=True)
+
+    assert "SELECT 666" in stack.up("--refresh", "--diff")
+    assert backend.jobs()["load"].sql == "SELECT 1"

@@ -112,6 +112,37 @@ def test_a_move_that_was_killed_is_finished(model, backend, other):
     assert (backend.jobs(), enabled(other)) == ({}, {"load": True})
 
 
+def test_a_move_that_was_killed_is_not_reverted_into_a_second_live_copy(model, backend, other):
+    assert model.declare({"load": {}}).deploy().ok
+    model.configure(servers={"main": other.settings_for(model)})
+    with model.forgetting():
+        assert not model.declare({"load": {}, "broken": backend.rejected_by_server}).deploy().ok
+
+    model.declare({"load": {}}).configure(servers={"main": backend.settings})
+    assert "half moved" in model.dbjobs("drift", status=1)
+    assert model.read().ok and "finish the move" in model.deploy().output
+    assert (enabled(backend), enabled(other)) == ({"load": False}, {"load": True})
+
+    for settings in (other.settings_for(model), backend.settings):
+        model.configure(servers={"main": settings})
+        assert model.deploy().ok
+    assert (enabled(backend), other.jobs()) == ({"load": True}, {})
+
+
+def test_a_server_added_in_front_of_the_list_disables_nothing(model, backend, other):
+    model.configure(servers={"main": backend.settings, "other": other.settings_for(model)})
+    assert model.declare({"load": {"server": "main"}}).deploy().ok
+    model.declare({"load": {"server": ["other", "main"]}})
+    with Wire(other.settings[other.port_setting]) as relay:
+        seen = []
+        relay.before_request = lambda: seen.append(enabled(backend))
+        model.configure(
+            servers={"main": backend.settings, "other": other.settings_for(model) | {other.port_setting: relay.port}}
+        )
+        assert model.deploy().ok
+    assert all(each == {"load": True} for each in (*seen, enabled(backend), enabled(other)))
+
+
 def test_a_hot_fix_on_the_old_server_stops_the_move(model, backend, other):
     assert model.declare({"load": {}}).deploy().ok
     backend.edit_sql("load", backend.plain_job["sql"], backend.field_changes["sql"]["sql"])
@@ -163,6 +194,27 @@ def test_moving_to_a_copy_of_the_server_takes_over_the_copies(model, backend, ot
 
     assert (backend.jobs(), other.ids(), enabled(other)) == ({}, ids, {"load": True, "held": False})
     assert model.tear_down().ok and other.jobs() == {}
+
+
+@pytest.mark.parametrize("disabled", ["the original", "the copy"])
+def test_a_copy_gets_the_switch_of_its_original(model, backend, other, disabled):
+    assert model.declare({"load": {}}).deploy().ok
+    copy_job(state_of(model, "load"), backend, other)
+    (backend if disabled == "the original" else other).disable("load")
+    model.configure(servers={"main": other.settings_for(model)})
+    assert model.deploy().ok
+    assert (backend.jobs(), enabled(other)) == ({}, {"load": disabled == "the copy"})
+
+
+def test_a_copy_that_was_edited_is_overwritten_only_with_adopt(model, backend, other):
+    assert model.declare({"load": {}}).deploy().ok
+    copy_job(state_of(model, "load"), backend, other)
+    other.edit_sql("load", backend.plain_job["sql"], backend.field_changes["sql"]["sql"])
+    model.configure(servers={"main": other.settings_for(model)})
+    assert "adopt: shop/dev" in model.deploy().output and enabled(backend) == {"load": True}
+    assert "yet to be moved" in model.dbjobs("drift", status=1)
+    assert model.declare({"load": {"adopt": "shop/dev"}}).deploy().ok
+    assert (backend.jobs(), other.jobs()["load"].sql) == ({}, backend.plain_job["sql"])
 
 
 def strays(stack):

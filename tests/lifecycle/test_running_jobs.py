@@ -89,3 +89,10 @@ def test_a_run_that_ends_soon_is_waited_for(busy, backend, monkeypatch):
     monkeypatch.setattr(running, "time", SimpleNamespace(monotonic=running.time.monotonic, sleep=pause))
     assert busy.tear_down().ok
     assert (stops, backend.jobs()) == ([], {})
+
+
+def test_a_held_job_that_is_still_running_is_not_moved(busy, backend, open_backend):
+    other = second_server(open_backend, backend)
+    busy.dbjobs("disable", "load", "--reason", "Waiting")
+    busy.configure(servers={"main": other.settings_for(busy)})
+    assert "has been running" in busy.deploy().output and other.jobs() == {}

@@ -141,3 +141,45 @@ def test_commands_that_change_something_name_their_stack_and_server(quick, backe
     commands += [("purge", "--before", "9d", "--yes")] * ("purge" not in backend.lacks)
     for command, *options in commands:
         assert quick.dbjobs(command, "load", *options).count("dev: main (") == 1
+
+
+@pytest.mark.parametrize("how", ["adopted", "given a new key"])
+@everywhere
+def test_a_job_that_is_taken_over_during_a_pause_stays_off_after_it(quick, backend, how):
+    backend.create_by_hand("load") if how == "adopted" else quick.declare({"old": {"name": "load"}}).up()
+    backend.disable("load")
+    for paused in (True, False):
+        quick.configure(paused=paused)
+        quick.declare({"load": {"adopt": True}}).up()
+    assert not backend.jobs()["load"].enabled
+
+
+@everywhere
+def test_a_refresh_shows_the_switch_of_a_job_that_another_resource_holds_too(quick, backend):
+    quick.declare({"retained": {"name": "load"}}).up()
+    quick.resources.clear()
+    quick.declare({"load": {}}).up()
+    backend.disable("load")
+    quick.refresh()
+    quick.up()
+    assert backend.jobs()["load"].enabled
+
+
+@pytest.mark.parametrize("backend", ["postgres"], indirect=True)
+def test_a_reason_never_lifts_a_hold_that_only_begins_like_it(quick, backend):
+    quick.declare({"load": {}}).up()
+    quick.dbjobs("disable", "load", "--reason", "INC-1")
+    quick.dbjobs("enable", "load", "--hold", "INC-12", status=2)
+    quick.dbjobs("enable", "load", "--hold", "1")
+    assert backend.jobs()["load"].enabled
+
+
+@on_sqlserver
+def test_a_new_key_does_not_undo_a_swap_of_shared_schedules(quick, backend):
+    schedules, job = {"nightly": DAILY, "later": LATER}, {"name": "load", "schedule": "nightly"}
+    quick.declare({"other": {"schedule": "later"}, "old": job}, schedules=schedules).up()
+    nightly, later = (backend.schedules(name)[0]["schedule_id"] for name in ("load", "other"))
+    backend.call("sp_attach_schedule", "load", schedule_id=later)
+    backend.call("sp_detach_schedule", "load", schedule_id=nightly)
+    with pytest.raises(DbJobsError, match="changed on the server"):
+        quick.declare({"other": {"schedule": "later"}, "new": job}, schedules=schedules).up()

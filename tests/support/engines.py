@@ -152,7 +152,7 @@ class ModelStack(StackFiles):
 
     def _announce(self, plan, declarations):
         with mock.patch.dict("os.environ", PULUMI_HOME=str(self.files.folder.parent / "home")):
-            board = Noticeboard(str(self._operation_id), of_program=True)
+            board = Noticeboard(str(self._operation_id), program_of=plan.stack)
         with closing(board):
             for each in declarations:
                 board.post(need_of(board, each.declarable, state_of(each, plan, {})))

@@ -20,6 +20,7 @@ REFUSALS = (
     "also holds it",
     "no refresh has shown that",
     "from another state than this one",
+    "was moving it to another server",
     "no_such",
     "NO_SUCH",
 )

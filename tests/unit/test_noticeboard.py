@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from pulumi_dbjobs.core.errors import DbJobsError
-from pulumi_dbjobs.core.noticeboard import Noticeboard
+from pulumi_dbjobs.core.noticeboard import Noticeboard, notices_in
 
 
 @pytest.fixture(autouse=True)
@@ -12,10 +12,16 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "home/dbjobs"
 
 
-def test_the_programs_notices_outlive_it():
-    with closing(Noticeboard("one", of_program=True)) as program:
-        program.post("declared")
-    assert [list(Noticeboard(operation).from_program()) for operation in ("one", "two")] == [["declared"], []]
+def test_a_programs_notices_outlive_it_until_its_stacks_next_up():
+    def run_program(operation):
+        with closing(Noticeboard(operation, program_of="shop/dev")) as program:
+            program.post("declared")
+
+    run_program("one")
+    assert list(notices_in(Noticeboard("one").program_file("shop/dev"))) == ["declared"]
+    assert Noticeboard("one").program_file("shop/prod") is Noticeboard("two").program_file("shop/dev") is None
+    run_program("two")
+    assert Noticeboard("one").program_file("shop/dev") is None
 
 
 def test_a_notice_reaches_its_own_operation_and_only_while_its_writer_lives():

@@ -15,6 +15,7 @@ from .sites import Chosen, choose_sites
 _DIFF_STYLES = {"-": "red", "+": "green"}
 _STRAY_ADVICE = (
     "`dbjobs disable` stops a stray. Then delete it on the server, or declare it with `adopt: <the stack in its mark>`."
+    " After a move that failed halfway, finishing the `up` deletes it."
 )
 
 

@@ -9,7 +9,7 @@ from .data import leaves, mentions
 from .mark import Mark
 from .platform import Fields, Found, Kind, Tracking
 from .state import Seen, State
-from .switches import JOB, switched_off, without_switches
+from .switches import JOB, MOVED, switched_off, switches_off, without_switches
 
 MARK_DRIFT = "ownership mark"
 ENABLED_ON_HOLD = " (on hold, but enabled)"
@@ -63,7 +63,8 @@ def storable(kind: Kind[Any, Any], live: State, state: State, mark: Mark | None)
     seen = Seen(mark.written if mark else "")
     if mark and (mark.without(state.tracked.token).holders or (mark.secret and not state.secrets)):
         # It may come from a write that `state` knows nothing of.
-        safe = state
+        switch = {"enabled": live.fields["enabled"]} if "enabled" in live.fields.keys() & state.fields.keys() else {}
+        safe = replace(state, fields=switched_off(state.fields, switches_off(live.fields)) | switch)
     else:
         kept = {key for key in live.fields if _is_unguarded(key, live, state, mark)}
         fields = {key: value for key, value in live.fields.items() if key not in kept}
@@ -71,6 +72,7 @@ def storable(kind: Kind[Any, Any], live: State, state: State, mark: Mark | None)
     if not changes(safe, live):
         return replace(safe, seen=seen)
     stack = mark.stack if mark else state.managed_by.removesuffix(_WITHHELD)
+    stack += ENABLED_ON_HOLD * (ENABLED_ON_HOLD in live.managed_by)
     return replace(safe, managed_by=stack + _WITHHELD, seen=seen._replace(withheld=withheld_digest(kind, live)))
 
 
@@ -94,4 +96,6 @@ def _manager(mark: Mark | None, state: State) -> str:
         return "(no mark)"
     if not mark.is_held_by(state.tracked.token):
         return f"{mark.stack} (another resource)"
+    if MOVED in mark.off:
+        return f"{mark.stack} (half moved to another server)"
     return f"{mark.stack} (unfinished)" if mark.unfinished else mark.stack

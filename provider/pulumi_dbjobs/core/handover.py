@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from .change import fetch
+from .compare import differences
 from .drift import is_enabled, live_fields
 from .errors import DbJobsError
 from .hand_edits import HandEdits, deleted_by_hand
@@ -20,7 +21,7 @@ from .running import await_idle
 from .servers import reach
 from .session import Session
 from .state import State
-from .switches import is_off, switches_off
+from .switches import MOVED, is_off, switches_off
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,10 @@ class Handover:
             claim(kind, namesake, desired, deployed_by_us=False)
         if there is None or (there.mark and not self._is_ours(there.mark)):
             return create(None)
-        if ours_here and there.mark and (ours_here.ids, ours_here.mark) == (there.ids, there.mark):
-            created = create(None)
+        if self._roster.stays_declared(old.state, but_for=desired):
+            return create(Placed(there, old.state))
+        if ours_here and there.mark and self._looks_the_same(ours_here, there):
+            created = create(Placed(there, old.state))
             # Under another address of the same server, the job now bears the new token. On a copy of it, not.
             with self._naming_old_server():
                 self._disable(old, [])
@@ -75,6 +78,11 @@ class Handover:
     def _is_ours(self, mark: Mark) -> bool:
         return is_ours(mark, self._desired) or mark.is_held_by(self._old.state.tracked.token)
 
+    def _looks_the_same(self, first: Found[Any], second: Found[Any]) -> bool:
+        if (first.ids, first.mark) != (second.ids, second.mark):
+            return False
+        return not differences(*(live_fields(self._kind, each, self._old.state) for each in (first, second)))
+
     def _look_here(self, client: Client) -> tuple[Found[Any] | None, Found[Any] | None]:
         kind, old, desired = self._kind, self._old.state, self._desired
         catalog = fetch(kind, client, old, desired)
@@ -83,9 +91,12 @@ class Handover:
     def _look_there(self, client: Client) -> Found[Any] | None:
         kind, old = self._kind, self._old.state
         found = find(kind, client, fetch(kind, client, old), old)
+        if self._roster.stays_declared(old, but_for=self._desired):
+            # Another resource has it now, and may have written it already.
+            return found
         if found and kind.is_job and found.mark is None:
             raise DbJobsError(
-                f"it replaces '{old.name}', whose ownership mark was removed, so both would run. "
+                "its ownership mark was removed, so both would run. "
                 "Run `pulumi up --refresh` with the old name and server to restore the mark, and then try again."
             )
         if found and (found.mark is None or self._is_ours(found.mark)):
@@ -116,23 +127,20 @@ class Handover:
             live = live_fields(kind, found, state)
             if not was:
                 seen[:] = [found]
-                if is_off(live) or self._is_still_wanted(state, mark):
+                if mark.is_held_by(self._desired.tracked.token):
                     return
                 await_idle(old.session.platform, client, LiveJob(found, state.expected(kind), catalog))
+                if is_off(live):
+                    return
                 was.append((live, mark))
             live, mark = was[0]
+            moved = [MOVED] * (state.address != self._desired.address)
             off = replace(state, fields=live | {"enabled": False}).expected(kind)
-            kind.write(client, catalog, found, off, replace(mark, unfinished=True, off=tuple(switches_off(live))))
+            kind.write(client, catalog, found, off, replace(mark, unfinished=True, off=(*moved, *switches_off(live))))
 
         if kind.is_job:
             old.session.change(disable)
         return next(iter(seen), None)
-
-    def _is_still_wanted(self, old: State, mark: Mark) -> bool:
-        """By its successor, under another address; or by another resource, which has taken its name."""
-        declared = (self._roster.declared(holder.identity) for holder in mark.others_than(self._desired.holder))
-        is_name_taken = any(each and (each.address, each.name) == (old.address, old.name) for each in declared)
-        return is_name_taken or mark.is_held_by(self._desired.tracked.token)
 
     def _put_back(self, old: Predecessor, live: Fields, mark: Mark) -> str:
         kind, state, desired = self._kind, replace(old.state, fields=live), self._desired
@@ -162,9 +170,9 @@ class Handover:
         try:
             yield
         except DbJobsError as error:
-            if self._old.state.address == self._desired.address:
-                raise
-            raise DbJobsError(f"it cannot be moved from {self._old.state.address}: {error}") from None
+            old = self._old.state
+            what = f"replace '{old.name}'" if old.address == self._desired.address else f"be moved from {old.address}"
+            raise DbJobsError(f"it cannot {what}: {error}") from None
 
 
 def stays_in_place(kind: Kind[Any, Any], old: State, desired: State) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from .change import Change, apply, fetch
 from .drift import changes, hold_on, observe, storable
 from .errors import DbJobsError, TryAgain
-from .hand_edits import HandEdits, deleted_by_hand
+from .hand_edits import HandEdits, check_not_moving, deleted_by_hand
 from .handover import Handover, Predecessor, stays_in_place
 from .mark import new_token
 from .noticeboard import Noticeboard
@@ -143,12 +143,14 @@ class Lifecycle:
             if existing := self._namesake(kind, catalog, desired):
                 if old and old.name != desired.name and old.address == desired.address:
                     check_succession(kind, existing, old, desired)
+                if not (old and old.address != desired.address):
+                    check_not_moving(existing, desired)
                 if not is_resumed:
                     self._check_takeover(kind, client, existing, desired)
             elif not (source or self.roster.shares_name(desired)) and (
                 earlier := catalog.made_by(desired.managed_by, desired.name)
             ):
-                self._hand_edits.check_earlier(kind, client, earlier, desired)
+                self._hand_edits.check_if_deployed(kind, client, earlier, desired)
                 source = Placed(earlier)
             return plan_change(kind, self._notify, catalog, desired, Placed(existing) if existing else None, source)
 
@@ -168,9 +170,11 @@ class Lifecycle:
         kind, alone = self._kind(desired), desired.adopt == desired.managed_by
         known = replace(previous, managed_by=desired.managed_by)
         claim(kind, existing, replace(desired, tracked=previous.tracked), deployed_by_us=True)
-        is_takeover = alone and previous.tracked.token != desired.tracked.token
-        if not (is_resumed or is_takeover):
-            self._hand_edits.check(kind, client, existing, previous, desired)
+        moves = previous.address != desired.address
+        if not moves:
+            check_not_moving(existing, desired)
+        if not (is_resumed or (alone and moves)):
+            self._hand_edits.check(kind, client, existing, previous, desired, is_copy=moves)
         if existing.name != desired.name and "name" not in desired.ignored:
             others = set(other_holders(existing, known)) & set(other_holders(existing, desired))
             check_rename(
@@ -179,16 +183,27 @@ class Lifecycle:
         change = plan_change(kind, self._notify, catalog, desired, Placed(existing, known), predecessor)
         if alone:
             return replace(change, mark=replace(change.mark, holders=(desired.holder,)))
-        if previous.address != desired.address:
+        if moves:
             # If this is a copy of the old server, the old resource's delete will never get here.
             return replace(change, mark=change.mark.without(previous.tracked.token))
         return change
 
     def _check_takeover(self, kind: Kind[Any, Any], client: Client, existing: Found[Any], desired: State) -> None:
-        if existing.mark is None:
-            self._hand_edits.check_imported(kind, client, existing, desired)
-        elif is_ours(existing.mark, desired) and desired.adopt != desired.managed_by:
-            self._hand_edits.check(kind, client, existing, None, desired)
+        edits, mark = self._hand_edits, existing.mark
+        if mark is None:
+            edits.check_imported(kind, client, existing, desired)
+        if mark is None or desired.adopt == mark.stack == desired.managed_by:
+            edits.check_if_deployed(kind, client, existing, desired)
+        elif is_ours(mark, desired):
+            edits.check(kind, client, existing, None, desired)
+            if kind.is_job and not (
+                mark.is_held_by(desired.tracked.token) or edits.deployed_as(kind, existing, desired)
+            ):
+                self._notify(
+                    desired,
+                    f"was there already, marked {mark.stack}, and is this state's now. "
+                    "If another team uses that project and stack name, rename one project.",
+                )
 
     def _namesake(self, kind: Kind[Any, Any], catalog: Catalog[Any], desired: State) -> Found[Any] | None:
         """The object that already has the desired name, if we may take it over."""

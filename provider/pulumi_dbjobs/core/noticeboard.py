@@ -9,7 +9,6 @@ import hashlib
 import json
 import os
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -21,7 +20,6 @@ from .errors import DbJobsError
 from .mark import identity_of, new_token
 
 _PROGRAM_SUFFIX = ".program"
-_LONGEST_OPERATION_SECONDS = 24 * 3600
 
 
 def operation_at(engine_address: str) -> str:
@@ -32,12 +30,13 @@ def operation_at(engine_address: str) -> str:
 class Noticeboard:
     """A provider's notices count while it holds its lock: Pulumi kills its providers, and `operation` may recur."""
 
-    def __init__(self, operation: str, *, of_program: bool = False) -> None:
-        """The program's notices have to outlive it, as Pulumi deletes after the program has ended."""
+    def __init__(self, operation: str, *, program_of: str | None = None) -> None:
+        """A stack's program posts notices that outlive it, as Pulumi deletes after the program has ended."""
         self._folder = Path(os.environ.get("PULUMI_HOME") or Path.home() / ".pulumi") / "dbjobs"
         self._operation = identity_of(operation)
-        self._programs = self._folder / f"{self._operation}{_PROGRAM_SUFFIX}"
-        self._own = self._programs if of_program else self._folder / f"{self._operation}-{new_token()}.jsonl"
+        self._stack = program_of and identity_of(program_of)
+        own = f"{self._stack}{_PROGRAM_SUFFIX}" if program_of else f"{new_token()}.jsonl"
+        self._own = self._folder / f"{self._operation}-{own}"
         self._file: BinaryIO | None = None
         self._held = ExitStack()
         self._writing = threading.Lock()
@@ -51,14 +50,16 @@ class Noticeboard:
             self._file.write(json.dumps(notice).encode() + b"\n")
             self._file.flush()
 
-    def from_program(self) -> Iterator[Any]:
-        with suppress(FileNotFoundError):
-            yield from _notices_in(self._programs)
+    def program_file(self, stack: str | None) -> Path | None:
+        """Of this operation, for that stack or else for any."""
+        return next(
+            self._folder.glob(f"{self._operation}-{identity_of(stack) if stack else '*'}{_PROGRAM_SUFFIX}"), None
+        )
 
     def from_others(self) -> Iterator[Any]:
         for file in self._folder.glob(f"{self._operation}-*.jsonl"):
             if file != self._own and not _clear_if_abandoned(file):
-                yield from _notices_in(file)
+                yield from notices_in(file)
 
     def close(self) -> None:
         self._held.close()
@@ -68,8 +69,10 @@ class Noticeboard:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             for file in self._folder.glob("*.jsonl"):
                 _clear_if_abandoned(file)
-            if self._own == self._programs:
-                self._clear_old_programs()
+            if self._stack:
+                # Or a later `destroy` whose engine gets the same port would take them for its own.
+                for file in self._folder.glob(f"*-{self._stack}{_PROGRAM_SUFFIX}"):
+                    file.unlink(missing_ok=True)
             else:
                 self._held.enter_context(_lock_of(self._own))
             return self._held.enter_context(self._own.open("wb"))
@@ -78,15 +81,8 @@ class Noticeboard:
                 f"cannot write to {self._folder}: {error.strerror}. Set PULUMI_HOME to a folder that you can write to."
             ) from None
 
-    def _clear_old_programs(self) -> None:
-        for file in self._folder.glob(f"*{_PROGRAM_SUFFIX}"):
-            # Another program may be clearing it too.
-            with suppress(OSError):
-                if time.time() - file.stat().st_mtime > _LONGEST_OPERATION_SECONDS:
-                    file.unlink()
 
-
-def _notices_in(file: Path) -> Iterator[Any]:
+def notices_in(file: Path) -> Iterator[Any]:
     # A line that is still being written has no end.
     return map(json.loads, file.read_bytes().split(b"\n")[:-1])
 

@@ -58,15 +58,21 @@ def plan_change(
     if before and found and predecessor and known.address == desired.address:
         # It takes over a job that was there already, whose own switches count too.
         kept = keep_disabled(_as_people_left_it(before.fields, found.mark, desired, desired), {}, kept)
-    if stays_off := differences(kept, desired.fields):
+    if differences(kept, desired.fields):
+        what = "was" if is_off(kept) and not is_off(desired.fields) else "has a schedule or target that was"
         notify(
             desired,
-            f"was disabled on the server and stays so ({', '.join(stays_off)}), because this preview "
+            f"{what} disabled on the server and stays so, because this preview "
             "could not show that. `pulumi up --refresh` will show it and enable it.",
         )
     off = [switch for switch in switches_off(kept) if switch not in switches_off(desired.fields)]
     # The end of a pause would otherwise enable it.
-    if desired.paused and is_off(live) and not is_off(shown) and (previewed or JOB in old.off):
+    if (
+        desired.paused
+        and is_off(live)
+        and not is_off(shown)
+        and (previewed or JOB in old.off or _was_deployed_on(kind, source, known, live))
+    ):
         off.insert(0, JOB)
     holds = tuple(dict.fromkeys((*old.holds, *(found.mark.holds if found and found.mark else ()))))
     if holds:
@@ -77,6 +83,12 @@ def plan_change(
         kept = kept | {"enabled": False}
     mark = replace(mark, holds=holds, off=tuple(dict.fromkeys(off)))
     return Change(catalog, found, before, desired, replace(desired, fields=kept), mark)
+
+
+def _was_deployed_on(kind: Kind[Any, Any], job: Placed, known: State, live: Fields) -> bool:
+    """Without a state, only its mark can tell that it was not a pause that disabled it."""
+    mark = job.found.mark
+    return mark is None or mark.written == replace(known, fields=live | {"enabled": True}).fingerprint(kind)
 
 
 def _as_people_left_it(live: Fields, mark: Mark | None, known: State, desired: State) -> Fields:

@@ -242,10 +242,6 @@ class Kind(Declarable, ABC, Generic[DefinitionT, NativeT]):
         """Pure. What the server will store, and probably fail to run. In a preview, any field may be unknown."""
         return ()
 
-    def part_names(self, fields: Fields) -> list[tuple[str, tuple[str | int, ...]]]:
-        """The names of its parts that must be unique on the server, each with where it is declared."""
-        return []
-
     def fold(self, name: str) -> str:
         """Two names that fold to the same text may be one object."""
         return name.casefold()

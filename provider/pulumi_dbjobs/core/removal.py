@@ -92,23 +92,29 @@ class Removal:
             advice = "" if is_declared else f". {holder_advice(state)}"
             self._notify(state, f"stays on the server: another resource of this stack holds it{advice}")
             return None
-        self._check_successors(state)
+        self._check_successors(kind, state)
         if kind.is_job:
             await_idle(self._servers.own.platform, client, LiveJob(existing, state.expected(kind), catalog))
         if reason := kind.remove(client, existing, state.expected(kind)):
             self._notify(state, f"stays on the server: {reason}")
         return None
 
-    def _check_successors(self, state: State) -> None:
+    def _check_successors(self, kind: Kind[Any, Any], state: State) -> None:
         """With `--continue-on-error` or `--target`, Pulumi deletes whether or not it has created."""
-        for need in self._roster.needs_of(state):
-            if need.object_id:
-                continue
-            if not (stored := self._deployed(need)) or stored.outputs.tracked.token == state.tracked.token:
-                raise DbJobsError(
-                    "it was not deleted, as it is still declared, under another key or server that has not been "
-                    "deployed. Mend whatever stopped that, and run `pulumi up` without `--target`."
-                )
+
+        def is_deployed(need: Need) -> bool:
+            stored = self._deployed(need)
+            return stored is not None and stored.outputs.tracked.token != state.tracked.token
+
+        if self._roster.has_unnamed(state):
+            cause = f"the program declares a {kind.noun} whose name is not known yet, and that may be this one"
+        elif not all(need.object_id or is_deployed(need) for need in self._roster.needs_of(state)):
+            cause = "it is still declared, under another key or server that has not been deployed"
+        else:
+            return
+        raise DbJobsError(
+            f"it was not deleted, as {cause}. Mend whatever stopped that, and run `pulumi up` without `--target`."
+        )
 
     def _deployed(self, need: Need) -> Stored | None:
         resources = (each for each in self._stack.get().current if each.outputs.identity == need.identity)

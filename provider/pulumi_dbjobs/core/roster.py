@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from .noticeboard import Noticeboard
+from .noticeboard import Noticeboard, notices_in
 from .platform import Kind, Platform
+from .specs import STAND_IN
 from .state import State
 
 
@@ -43,6 +45,7 @@ class Roster:
         self._former: dict[str, State] = {}
         self._previous: dict[str, State] = {}
         self._needs: Needs = defaultdict(dict)
+        self._announcements: tuple[object, Needs] = None, {}
         self.stack: str | None = None
         """A refresh overwrites the name that the state has with what the mark says."""
         self.renames: set[tuple[str, str]] = set()
@@ -91,19 +94,36 @@ class Roster:
         """Of the declared resources with this name, on any server. Only a delete knows them all."""
         own = self.need_of(state)
         checked = self._checked_elsewhere.get(own.name, {}) | self._needs.get(own.name, {})
-        announced = self._announced.get(own.name, {})
-        if state.identity not in checked and announced.get(state.identity) == own._replace(object_id=""):
+        announced = self._announced(state)
+        if state.identity not in checked and announced.get(own.name, {}).get(state.identity) == own._replace(
+            object_id=""
+        ):
             # Declared, not checked, and yet deleted: this is `destroy --run-program`.
             return []
-        return list((announced | checked).values())
+        return list((announced.get(own.name, {}) | checked).values())
+
+    def has_unnamed(self, state: State) -> bool:
+        """Whether a program declares one of this kind whose name comes from a resource that is not deployed."""
+        return self.need_of(replace(state, fields={"name": STAND_IN})).name in self._announced(state)
+
+    def stays_declared(self, state: State, but_for: State) -> bool:
+        """Whether a resource other than `but_for` declares this name on this server, as far as is known yet."""
+        own = self.need_of(state)
+        needs = self._announced(but_for).get(own.name, {}) | self._needs.get(own.name, {})
+        return any(need.address == own.address and need.identity != but_for.identity for need in needs.values())
 
     def checked_needs(self) -> Iterator[Need]:
         for needs in (self._needs, self._checked_elsewhere):
             yield from (need for by_resource in list(needs.values()) for need in by_resource.values())
 
-    @cached_property
-    def _announced(self) -> Needs:
-        return self._indexed(self._board.from_program())
+    def _announced(self, state: State) -> Needs:
+        """The program may still be adding to them."""
+        stack = state.managed_by.partition(" ")[0]
+        if not (self._posts and (file := self._board.program_file(stack if "/" in stack else None))):
+            return {}
+        if (version := (file, file.stat().st_size)) != self._announcements[0]:
+            self._announcements = version, self._indexed(notices_in(file))
+        return self._announcements[1]
 
     @cached_property
     def _checked_elsewhere(self) -> Needs:

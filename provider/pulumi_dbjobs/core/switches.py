@@ -7,6 +7,8 @@ from .platform import Fields
 
 JOB = "job"
 """In a mark's `off`, the switch of the whole job."""
+MOVED = "moved"
+"""In a mark's `off`: we disabled the job for a successor on another server, which may be live."""
 
 _PLACE_KEYS = ("database", "server")
 
@@ -18,6 +20,10 @@ def is_off(fields: Fields) -> bool:
 def switches_off(fields: Fields) -> list[str]:
     """As a mark's `off` names them."""
     return [JOB] * is_off(fields) + [_switch_of(entry) for entry in _own_entries(fields) if is_off(entry)]
+
+
+def shared_entries(fields: Fields) -> list[Fields]:
+    return [entry for entry in _entries(fields) if "shared" in entry]
 
 
 def switched_off(fields: Fields, switches: Collection[str]) -> Fields:
@@ -60,7 +66,7 @@ def keep_disabled(live: Fields, previewed: Fields, desired: Fields, shared_off: 
 
 def without_a_switch(live: Fields, previewed: Fields, desired: Fields) -> list[Fields]:
     """The schedules that a person disabled and that give way to a shared one, which no single job can switch off."""
-    if all(entry in _entries(live) for entry in _entries(desired) if "shared" in entry):
+    if all(entry in _entries(live) for entry in shared_entries(desired)):
         return []
     return pair_up(_own_entries(desired), _surprises(live, previewed, desired), same_timing)[1]
 

@@ -14,7 +14,7 @@ from ..core.drift import changes
 from ..core.errors import DbJobsError
 from ..core.lifecycle import Lifecycle
 from ..core.masking import mask, mask_echo
-from ..core.noticeboard import Noticeboard, operation_at
+from ..core.noticeboard import Noticeboard, notices_in, operation_at
 from ..core.platform import Tracking, server_from
 from ..core.session import Session
 from ..core.state import SERVER_KEY, State
@@ -97,7 +97,8 @@ class Provider(dynamic.ResourceProvider):
         if live is None:
             return dynamic.ReadResult("", {})
         # New inputs make the next preview show the drift line by line. Sending them costs as much as the read.
-        return dynamic.ReadResult(id_, live.outputs(), live.inputs() if live != state else None)
+        # What is ignored may have drifted earlier, and has to show once it no longer is.
+        return dynamic.ReadResult(id_, live.outputs(), live.inputs() if live != state or state.ignored else None)
 
     def update(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.UpdateResult:
         inputs, state = self._load(_news), State.load(_olds)
@@ -116,13 +117,19 @@ class Provider(dynamic.ResourceProvider):
 
     def _load(self, properties: Properties) -> State:
         state = State.load(properties)
-        # Outputs add notes to the name.
-        self._stack = self._stack or str(state.managed_by).partition(" ")[0].rpartition("/")[2]
+        # A refresh overwrites the stack's name with what the mark says, and then adds a note.
+        if " " not in str(state.managed_by):
+            self._stack = str(state.managed_by)
         return state
 
     def _read_state(self) -> StackState:
-        first = next(self._board.from_program(), None)
-        return read_state(Path.cwd(), first["stack"] if isinstance(first, dict) else self._stack)
+        if not self._stack:
+            raise DbJobsError("a refresh has overwritten the stack's name; run `pulumi up` first")
+        file = self._board.program_file(self._stack)
+        heading = next(notices_in(file), None) if file else None
+        organization = heading["organization"] if isinstance(heading, dict) else None
+        is_named = organization not in (None, "", "organization")
+        return read_state(Path.cwd(), f"{organization}/{self._stack}" if is_named else self._stack.rpartition("/")[2])
 
     def _label(self, state: State) -> str:
         return f"{self._platform.kind(state.kind).noun} '{state.name}' on {state.address}"

@@ -69,10 +69,9 @@ def announce(kind: Kind[Any, Any], state: State) -> None:
 def _open_board(root: object) -> Noticeboard | None:
     if not (address := engine_address()):
         return None
-    board = Noticeboard(operation_at(address), of_program=True)
+    board = Noticeboard(operation_at(address), program_of=stack_name())
     weakref.finalize(root, board.close)
-    organization, stack = pulumi.get_organization(), pulumi.get_stack()
-    board.post({"stack": stack if organization in ("", "organization") else f"{organization}/{stack}"})
+    board.post({"organization": pulumi.get_organization()})
     return board
 
 

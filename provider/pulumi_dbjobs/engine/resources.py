@@ -174,7 +174,9 @@ class BaseResource(Declared, dynamic.Resource):
             imported=defined[0].imported if defined else "",
         )
         state = replace(state, in_python=state.digest())
-        announce(kind, state)
+        # The name may be known where the rest is not.
+        name = resolved.fill(self._arguments.get("name")) or self._key if resolved.incomplete else fields["name"]
+        announce(kind, replace(state, fields={"name": STAND_IN if mentions(name, STAND_IN) else name}))
         # A secret that no field quotes was reworded or counted, and could be in any of them.
         untraceable = not all(mentions(fields, secret) for secret in own_secrets)
         inputs = inputs_of(state, fields.keys() if untraceable else ())

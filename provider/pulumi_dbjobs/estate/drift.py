@@ -28,7 +28,7 @@ class ObjectDrift:
     kind: str
     key: str
     name: str
-    state: Literal["changed", "missing", "not deployed", "no longer declared", "foreign", "stray"]
+    state: Literal["changed", "missing", "not deployed", "no longer declared", "yet to be moved", "foreign", "stray"]
     fields: list[FieldDrift] = field(default_factory=list)
     managed_by: str | None = None
     """For a stray or a foreign object, the stack that its mark names."""
@@ -79,7 +79,7 @@ def _drift_of(each: Managed, found: Found[Any] | None) -> ObjectDrift | None:
     wanted = each.wanted
     drift = ObjectDrift(each.kind.noun, each.label, wanted.name, "changed")
     if each.declared is None:
-        return replace(drift, state="no longer declared") if found else None
+        return replace(drift, state="yet to be moved" if each.moves else "no longer declared") if found else None
     if each.deployed is None:
         return replace(drift, state="not deployed")
     if found is None:

@@ -11,7 +11,7 @@ from ..core.drift import live_fields
 from ..core.errors import DbJobsError
 from ..core.mark import Hold, Mark
 from ..core.operations import LiveJob, Run
-from ..core.switches import JOB, is_off, switched_off, switches_off
+from ..core.switches import JOB, MOVED, is_off, switched_off, switches_off
 from .stack import Managed
 from .visit import Visit
 
@@ -79,12 +79,9 @@ def _position_of(which: str | None, holds: Sequence[Hold], job: Managed) -> int:
         found = list(range(len(holds)))
     else:
         reason, numbered = " ".join(which.split()).casefold(), list(enumerate(holds))
-        found = (
-            [index for index, each in numbered if each.reason.casefold() == reason]
-            or [index for index, _ in numbered if str(index + 1) == reason]
-            # The mark may have had room for only the start of a reason.
-            or [index for index, each in numbered if each.reason and reason.startswith(each.reason.casefold())]
-        )
+        found = [index for index, each in numbered if each.reason.casefold() == reason] or [
+            index for index, _ in numbered if str(index + 1) == reason
+        ]
     if len(found) != 1:
         count = f"{len(found)} holds" if found else "no hold"
         raise DbJobsError(
@@ -99,6 +96,7 @@ def _off_by_hand(job: Managed, live: LiveJob[Any, Any], mark: Mark) -> tuple[str
     off = switches_off(live_fields(job.kind, live.found, state))
     parts = [switch for switch in off if switch not in (JOB, *switches_off(state.fields))]
     is_off_anyway = mark.holds or mark.unfinished or not _should_run(job)
+    parts += [MOVED] * (MOVED in mark.off)
     return tuple(dict.fromkeys([JOB] * (JOB in (mark.off if is_off_anyway else off)) + parts))
 
 

@@ -32,6 +32,8 @@ class Managed:
     deployed: State | None
     secrets: Sequence[str] = ()
     """All of the stack's, since people paste one job's secret into another."""
+    moves: bool = False
+    """It is declared, but on another server."""
     stray_of: str | None = None
     """For a job that no stack puts on this server, the stack that its mark names."""
 
@@ -152,6 +154,7 @@ class _Sites:
     def __init__(self, stack: str, project_name: str) -> None:
         self._stack = stack
         self._managed_by = f"{project_name}/{stack}"
+        self._declared: set[tuple[str, str]] = set()
         self._sites: dict[tuple[str, str], Site] = {}
 
     def __iter__(self) -> Iterator[Site]:
@@ -172,6 +175,7 @@ class _Sites:
         for each in plan.declarations:
             if not isinstance(kind := each.declarable, Kind):
                 continue
+            self._declared.add((kind.name, each.resource_name()))
             where = each.server.spec.address, kind.name
             places: list[tuple[str, ...]] = [(*where, name) for name in (each.resource_name(), *each.former_names())]
             places.append(by_name.get((*where, each.spec.server_name), ()))
@@ -189,7 +193,8 @@ class _Sites:
         if site.server.address == stored.outputs.address:
             name, declared = stored.resource_name, stored.inputs if still_declared else None
             key = name if stored.inputs.in_python else name.partition("@")[0]
-            site.objects.append(Managed(key, name, platform.kind(stored.outputs.kind), declared, stored.outputs))
+            kind, moves = platform.kind(stored.outputs.kind), (stored.outputs.kind, name) in self._declared
+            site.objects.append(Managed(key, name, kind, declared, stored.outputs, moves=moves))
 
     def _site(self, key: str, platform: Platform, server: ServerSpec) -> Site:
         return self._sites.setdefault((key, server.address), Site(self._stack, self._managed_by, key, platform, server))

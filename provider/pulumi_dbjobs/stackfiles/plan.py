@@ -288,11 +288,6 @@ class _Planner:
                 if first is not each:
                     message = f"{first.entry.label} at {first.entry.place()} is also called '{name}' on {address}"
                     self._problems.add(entry.place(("name",)), f"{entry.label}: {message}; rename one")
-                for part, path in kind.part_names(each.fields) if first is each else ():
-                    user = names.setdefault((each.server.platform.name, address, kind.name, "part", part), each)
-                    if user is not each:
-                        message = f"{user.entry.label} at {user.entry.place()} also has one called '{part}'"
-                        self._problems.add(entry.place(path), f"{entry.label}: {message}; rename one")
 
 
 def _is_scheduler(entry: Entry, server: ServerEntry) -> bool:
