@@ -17,7 +17,6 @@ from ..core.operations import Finding
 from ..estate.doctor import Examination, examine, examine_fully
 from ..estate.stack import Site
 from ..estate.visit import Visited, in_parallel
-from ..self_test.contract import self_test_of
 from ..self_test.scratch import PREFIX
 from .output import ERROR, columns, complain
 from .sites import choose_sites
@@ -30,8 +29,6 @@ def show_doctor(stack: str | None, report: Path | None, *, self_test: bool, full
     if report and not full:
         raise DbJobsError("--report is for the full self-test; add --self-test --full")
     chosen, interrupt = choose_sites(stack), Event()
-    for site in chosen.sites if full else ():
-        self_test_of(site.platform)
 
     def look_at(site: Site) -> Examination:
         if full:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from ..core.errors import DbJobsError
@@ -65,7 +64,5 @@ def expect(what: str, found: object, wanted: object) -> None:
 
 
 def self_test_of(platform: Platform) -> SelfTest:
-    if not find_spec(module := f"pulumi_dbjobs.{platform.name}.self_test"):
-        raise DbJobsError(f"{platform.title} has no full self-test; leave out --full")
-    self_test: SelfTest = import_module(module).SELF_TEST
+    self_test: SelfTest = import_module(f"pulumi_dbjobs.{platform.name}.self_test").SELF_TEST
     return self_test
