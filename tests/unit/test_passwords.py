@@ -52,6 +52,52 @@ def test_passwords_are_found_and_nothing_else_changes(marked):
     assert split_passwords(command, lambda password: f"<{password}>", lambda text: text) == marked
 
 
+@pytest.mark.parametrize(
+    "marked",
+    [
+        # Keys and values
+        "jsonb_build_object('apikey','<sb_secret_abc>','x-cron-secret','<k3J9>')",
+        "json_build_object('kind', 'secret', 'x-tenant', f(1, 2), 'grant', 'password', 'x-trace', 'on')",
+        "jsonb_build_object('apikey'::text, '<sunshine>'::text, 'password', '<moonlight>')",
+        "EXEC('select jsonb_build_object(''kind'', ''api-token'', ''x-id'', 1)')",
+        "DO $$ BEGIN PERFORM jsonb_build_object('kind', 'api-token', 'x-id', 1); END $$",
+        "store_secret(jsonb_build_object('north', '<sunshine>'))",
+        "hstore(ARRAY['x-token', 'x-id'], ARRAY['<sunshine>', '7'])",
+        "json_object(ARRAY['kind', 'api-token', 'x-id', '7'])",
+        "my_headers('apikey', '<my-secret-1>', 'x-cron-secret', '<k3J9>')",
+        """post('{"kind":"api-token","x-id":"7"}')""",
+        "JSON_OBJECT('kind' VALUE 'api-token', 'x-api-key' VALUE '<sunshine>')",
+        "JSON_OBJECT('kind':'api-token', 'x-api-key':'<sunshine>')",
+        # Strings built from parts
+        """format('{"Authorization":"Bearer %s"}','<9f86d081884c7d659a2feaa0c55ad015>')""",
+        """format($j${"day":"%s","apikey":"%s","id":"%s"}$j$, f(1, 'a'), '<sunshine>', 'north')""",
+        "format('host=%2$s password=%1$s', '<sunshine>', 'north')",
+        "format('ALTER ROLE %I PASSWORD %L', 'etl', '<sunshine>')",
+        "format('postgresql://%s:%s@h/db', 'etl', '<sunshine>')",
+        "SET @c = FORMATMESSAGE(N'bcp t out f -U %s -P %s', N'etl', N'<sunshine>')",
+        "apex_string.format('https://h/a?day=%0&token=%1', 'monday', '<sunshine>')",
+        """select '{"apikey":"' || '<sunshine>' || '","day":"' || 'monday' || '"}'""",
+        "SET @c = 'Server=' + @s + ';Pwd=' + '<sunshine>' + ';Uid=' + 'etl'",
+        "concat('https://h/a?token=', '<sun1>', '<shine2>', '&day=', 'monday')",
+        "concat_ws(' ', 'Bearer', '<9f86d081884c7d65>')",
+        "set_header(r, 'Authorization', 'Basic ' || encode('<etl:sunshine>'::bytea, 'base64'))",
+        "replace('https://h/a?token={0}', '{0}', '<sunshine>')",
+        "-- select 'https://h/a?token=' || '<sunshine>'",
+        "select 'https://h/a?token=' || get('name') || '/more', format('password=%s user=%s', v, 'etl')",
+        "select format('%s %s %9$s', 'a'), format(), concat(), replace('a'), hstore(), ARRAY[]) || (",
+        # Names that only hint
+        "get('https://f.example.net/api/run?code=<ZZ7kk29dkQ==>&day=monday2024')",
+        "get('https://h/a?day=1&key=<zz6hunter2>&auth=<abcdefgh%3D>')",
+        "get('https://h/a?code=DE&key=orders&country_code=SKU-10012&zip_code=10115'); EXEC a @Code = 'Region12'",
+        "jsonb_build_object('X-Hook-Signature', '<zz6hunter2>', 'X-Idempotency-Key', 'nightly-1')",
+        "set_header(r, 'X-Hub-Signature-256', '<sunshine>'); set_header(r, 'X-Signature-Method', 'sha256')",
+        """curl -H "X-Admin-Key: <sunshine>" -d '{"hmac": "<zz6hunter2>", "signature": "Your DBA team"}'""",
+    ],
+)
+def test_a_value_is_judged_by_the_name_that_the_server_will_give_it(marked):
+    assert split_passwords(re.sub("[<>]", "", marked), "<{}>".format, str) == marked
+
+
 def test_a_procedures_own_parameters_tell_which_string_is_the_password():
     sql = "sync('a,b', nvl(x, 'c'), /* , */ 'tiger', 'd'); set_password('scott', 'e', 'lion'); other('f', 'g', 'h');"
     assert passwords_in_calls(sql, lambda name: () if name == "other" else (3,)) == {"tiger", "lion"}

@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ..core.masking import Span, merged
+from .built_strings import BuiltStrings
 from .secret_names import is_password_name, is_value, named_secrets
 from .secret_places import placed_secrets
 from .secret_shapes import shaped_secrets
@@ -136,9 +137,9 @@ def _takes_password(procedure: str, name: str | None, position: int, positions: 
 def _passed_strings(sql: str) -> Iterator[tuple[_Parameter, str]]:
     """A string within nested calls counts for each of them."""
     calls: list[_Parameter] = []
-    name = ""
+    name, keys = "", BuiltStrings(sql).keys
     for token in _SQL_TOKEN.finditer(sql):
-        if token["string"]:
+        if token["string"] and (token.start() + 1, token.end() - 1) not in keys:
             prefix, _, rest = token["string"].partition("'")
             yield from ((call, rest[1:-2] if "q" in prefix.lower() else rest[:-1]) for call in calls if call.procedure)
         elif token["call"] or token[0] == "(":
@@ -154,4 +155,9 @@ def _passed_strings(sql: str) -> Iterator[tuple[_Parameter, str]]:
 
 @cache
 def _spans(text: str) -> tuple[Span, ...]:
-    return tuple(merged([*named_secrets(text), *placed_secrets(text), *shaped_secrets(text)]))
+    built = BuiltStrings(text)
+    spans = [*named_secrets(text), *placed_secrets(text)]
+    for string in built.strings:
+        for span in (*named_secrets(string.text), *placed_secrets(string.text)):
+            spans += string.in_command(*span)
+    return tuple(merged([*(span for span in spans if span not in built.keys), *shaped_secrets(text)]))
