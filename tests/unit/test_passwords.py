@@ -124,12 +124,19 @@ def test_passwords_are_found_among_arguments(command, marked):
     assert spelled == marked
 
 
-@pytest.mark.parametrize("name", ["tuning", "held_out"])
-def test_the_made_up_commands_fare_no_worse_than_the_manual_says(name):
+def scored(name):
     commands = read(name)
-    total, missed, false_hits = score(commands, [moved_by_import(each.text) for each in commands])
+    return score(commands, [moved_by_import(each.text) for each in commands])
+
+
+def test_the_commands_that_the_rules_were_tuned_on_fare_no_worse():
+    _, missed, false_hits = scored("tuning")
+    assert len(missed) <= 6, missed
+    assert len(false_hits) <= 14, false_hits
+
+
+def test_the_manual_has_the_figures_for_the_held_out_commands():
+    total, missed, false_hits = scored("held_out")
     manual = (CHECKOUT / "docs/adopting.md").read_text(encoding="utf-8")
-    (row,) = [line for line in manual.splitlines() if f"| {len(commands)} commands, {total} secrets" in line]
-    most_missed, most_false = map(int, re.search(r"(\d+) / (\d+)", row).groups())
-    assert len(missed) <= most_missed, missed
-    assert len(false_hits) <= most_false, false_hits
+    assert f"which hold {total} secrets" in manual
+    assert f"| `dbjobs import` | {len(missed)} | {len(false_hits)} |" in manual
