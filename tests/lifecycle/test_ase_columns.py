@@ -2,6 +2,8 @@
 
 import pytest
 
+from pulumi_dbjobs.ase import layout
+from pulumi_dbjobs.ase.columns import Layout
 from pulumi_dbjobs.ase.layout import TABLES
 from pulumi_dbjobs.core.errors import DbJobsError
 from tests.lifecycle.test_import import import_all
@@ -105,3 +107,18 @@ def test_import_goes_without_a_column_only_once_it_is_said_not_to_exist(quick, b
     assert f"has no {column}" in import_all(quick.declare({}), status=1)["left_out"][backend.prefix + "load"][0]
     quick.configure(servers={"main": backend.settings | {"columns": {column: "none"}}})
     assert import_all(quick)["left_out"] == {}
+
+
+@pytest.mark.parametrize(("column", "is_offered"), [("sjob_enabled", False), ("sjob_id", False), ("sjob_server", True)])
+def test_none_is_offered_only_for_a_column_that_can_be_done_without(column, is_offered):
+    names = [name for name in layout.LINKS.columns.values() if name not in (column, "sjob_name")]
+    rows = [{"owner_name": layout.LINKS.name, "part_name": name, "part_bytes": 4} for name in names]
+    advice = Layout(rows, {"sjob_name": "none"} if is_offered else {}).advice(layout.LINKS)
+    assert advice.endswith(f"{{{column}: <its name here{', or none' * is_offered}>}}`")
+
+
+def test_run_starts_each_target_without_a_column_for_the_server(quick, backend):
+    rename(backend, {"sjob_server": None})
+    quick.declare({"load": {"targets": BOTH_SERVERS}}).up()
+    quick.dbjobs("run", "load")
+    assert backend.run_count("load") == 2

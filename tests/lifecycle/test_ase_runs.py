@@ -1,6 +1,8 @@
 """A deployment on ASE loses no run, doubles none, and drops no scheduled job under one."""
 
 from datetime import datetime, timedelta
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -108,3 +110,41 @@ def test_a_run_that_begins_during_a_delete_leaves_the_job_whole_and_off(quick, b
     with pytest.raises(DbJobsError, match=r"running since.*left disabled"):
         quick.destroy()
     assert [link["enabled"] for link in backend.links("load")] == [0, 0]
+
+
+@pytest.mark.parametrize("by", ["hand", "hold", "drop"])
+def test_a_job_that_is_stopped_during_the_wait_is_not_started(edit, quick, backend, monkeypatch, by):
+    def stop(seconds):
+        if seconds:
+            backend.server.intercept = lambda _procedure, arguments, run: sent.append(arguments) or run(**arguments)
+            hold = partial(quick.dbjobs, "disable", "--reason", "not tonight")
+            {"hand": backend.disable, "hold": hold, "drop": backend.drop}[by]("load")
+            waits.append(seconds)
+
+    sent, waits = [], []
+    monkeypatch.setattr("pulumi_dbjobs.ase.catch_up.PAUSES_SECONDS", (7,))
+    monkeypatch.setattr("pulumi_dbjobs.ase.catch_up.time", SimpleNamespace(sleep=stop))
+    monkeypatch.setattr(backend, "run_count", lambda _name: None)  # It needs the job.
+    edit({"schedule": MONTHLY}, {"sql": "select 2"})
+    assert (waits, "run_now" in str(sent)) == ([7], False)
+
+
+@pytest.mark.parametrize(
+    ("deployed", "edited", "has_begun", "runs"),
+    [(-3600, 3, False, 1), (-3600, 59, False, 1), (-3600, 30, True, 1), (-3600, 120, False, 0), (5, 30, False, 0)],
+)
+def test_a_run_that_was_due_just_before_an_edit(quick, backend, monkeypatch, deployed, edited, has_begun, runs):
+    monkeypatch.setattr("pulumi_dbjobs.ase.catch_up.PAUSES_SECONDS", (0,))
+    monkeypatch.setattr(backend.server, "now", lambda: DUE + timedelta(seconds=deployed))
+    quick.declare({"load": {"schedule": MONTHLY}}).up()
+    monkeypatch.setattr(backend.server, "now", lambda: DUE + timedelta(seconds=edited))
+    if has_begun:
+        backend.server.by_hand("sp_sjobcontrol", str(backend.links("load")[0]["id"]), "run_now")
+    quick.declare({"load": {"schedule": MONTHLY, "sql": "select 2"}}).up()
+    assert backend.run_count("load") == runs
+
+
+def test_each_target_gets_its_run_without_a_column_for_the_server(edit, backend):
+    backend.needs_own_server()
+    backend.server.storage.rename_column("sjob_server", None)
+    assert edit({"schedule": MONTHLY, "targets": BOTH_SERVERS}, {"sql": "select 2"}) == 2

@@ -290,9 +290,9 @@ def test_each_change_takes_the_fewest_requests(quick, backend):
         quick.declare(jobs).up()
         return " ".join(request.method for request in backend.server.requests if request.path != AGENT)
 
-    assert methods({"load": steps("ab")}) == "GET PUT PUT PUT PUT"
-    assert methods({"load": steps("ac")}) == "GET GET DELETE PUT PUT DELETE PUT"
-    assert methods({"load": steps("ac") | {"description": "New"}}) == "GET GET PUT"
+    assert methods({"load": steps("ab")}) == "GET PUT PUT PUT GET PUT"
+    assert methods({"load": steps("ac")}) == "GET GET DELETE GET PUT PUT DELETE GET PUT"
+    assert methods({"load": steps("ac") | {"description": "New"}}) == "GET GET GET PUT"
     assert methods({}) == "GET GET DELETE"
     assert methods({"load": steps("ab") | {"enabled": False}}) == "GET PUT PUT PUT"
     backend.remove_mark("load")

@@ -11,6 +11,7 @@ import pytest
 
 from pulumi_dbjobs.core.errors import DbJobsError
 from pulumi_dbjobs.core.lifecycle import Lifecycle
+from pulumi_dbjobs.core.mark import Hold, Mark
 from pulumi_dbjobs.postgres.platform import JobKind
 from pulumi_dbjobs.self_test import Fact, Skipped, Trial, deploying
 from tests.support.self_test import BYSTANDER, full_self_test, titles
@@ -117,3 +118,13 @@ def test_a_report_needs_the_full_self_test_and_a_place(quick):
     quick.declare({})
     assert "add --self-test --full" in quick.dbjobs("doctor", "--report", "report.json", status=2)
     assert "nowhere" in quick.dbjobs("doctor", "--full", "--report", "nowhere/report.json", status=2)
+
+
+def test_the_report_does_not_name_the_operator(quick, monkeypatch):
+    def quote_a_hold(scratch):
+        hold = Hold("self-test", "zoë.miller")
+        scratch.notes += [str(hold), str(Mark("stack", (), holds=(hold,)))]
+
+    monkeypatch.setattr("getpass.getuser", lambda: "zoë.miller")
+    notes = full_self_test(quick, checks=[Trial("Hold", quote_a_hold)])["Hold"]["notes"]
+    assert ["[hidden]" in note and "miller" not in note for note in notes] == [True, True]

@@ -42,7 +42,7 @@ def test_a_step_that_agent_cannot_start_is_named(files):
         assert "1 job, 1 warning" in stack.dbjobs("validate")
         stack.up()
         assert "may not run: steps[1]: line 2 has a $(...)" in stack.messages
-        assert "the job 'load', step 'stamp': line 2 has a $(...)" in stack.dbjobs("doctor", status=2)
+        assert "the job 'load', step 1: line 2 has a $(...)" in stack.dbjobs("doctor", status=2)
 
 
 @pytest.mark.parametrize(

@@ -48,10 +48,12 @@ class Layout:
                 f"{DATABASE} has no table {name}. Install Job Scheduler (installjsdb), or if it is among "
                 f"{', '.join(self.widths) or 'none'}, give the server entry `columns: {{{table.name}: <its name>}}`"
             )
-        missing = [table.columns[key] for key in self.unsettled(table)]
+        keys = sorted(self.unsettled(table), key=lambda key: key in table.dispensable)
+        missing = [table.columns[key] for key in keys]
+        or_none = f", or {NO_COLUMN}" if keys[0] in table.dispensable else ""
         return (
             f"{name} has no {', '.join(missing)} (it has {', '.join(self.widths[name])}); "
-            f"give the server entry `columns: {{{missing[0]}: <its name here, or {NO_COLUMN}>}}`"
+            f"give the server entry `columns: {{{missing[0]}: <its name here{or_none}>}}`"
         )
 
     def column_bytes(self, table: Table, column: str) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..core.compare import pair_up
 from ..core.errors import DbJobsError, may_leave
+from ..core.late_holds import check_no_new_hold
 from ..core.mark import Mark
 from ..core.odbc import Row
 from ..core.platform import Expected, Fields
@@ -20,7 +21,7 @@ from .define import link_settings, own_settings, schedule_name
 from .history import History, check_idle, ids_of
 from .layout import JOBS, LINKS, NO_LOG, SCHEDULES, is_enabled
 from .matching import match_rows
-from .notes import SWITCHED_ON, UNDECODED, Notes, digest, note, pairing
+from .notes import LIVE_SINCE, SWITCHED_ON, UNDECODED, Notes, digest, note, pairing
 from .observe import flags, minutes, should_be_live
 from .schedule_rows import is_retimed, slot_notes, write_slot
 from .specs import JobDefinition
@@ -90,15 +91,27 @@ class JobWriter:
                 made, link.settings, writer.snapshot.named(SCHEDULES, link.schedule_name)
             ),
         )
-        wanted = []
+        wanted, lapsed = [], []
         for link, entry, made in zip(self._links, self._job.schedule, rows, strict=True):
             if made:
                 written = {key: link.settings[key] for key in ("timeout", "properties")}
                 memo |= note(LINKS, made, written | {"server": digest(link.settings["server"])})
                 wanted += [made] if self._job.enabled and entry.get("enabled", True) else []
+                lapsed += [] if link.live else [made["id"]]
+        if any(link.live and self._is_new_to_scheduler(link) for link in self._links):
+            memo[LIVE_SINCE] = writer.snapshot.now.isoformat()
+        elif since := self._notes.live_since:
+            memo[LIVE_SINCE] = since.isoformat()
         # Without a log, nothing tells whether ASE has made up for the run by itself.
-        catch_up(writer, row, [] if NO_LOG in self._job.properties.split(":") else wanted, Notes(memo))
+        catch_up(writer, row, [] if NO_LOG in self._job.properties.split(":") else wanted, lapsed, Notes(memo))
         return row, memo
+
+    def _is_new_to_scheduler(self, link: _Link) -> bool:
+        return not (link.row and is_enabled(link.row)) or any(is_retimed(slot, self._notes) for slot in self._slots)
+
+    def _check_no_new_hold(self, row: Row) -> None:
+        fresh = self._writer.reread().rows[JOBS].get(row["id"], row)
+        check_no_new_hold(split_description(fresh["description"])[1], self._mark)
 
     def _check(self) -> None:
         """What only the server can tell, before the first change."""
@@ -141,6 +154,7 @@ class JobWriter:
             properties = [option(JOBS.flags_key, job.properties)] if job.properties else []
             writer.create(JOBS, job.name, writer.short_form(description), *properties)
         else:
+            self._check_no_new_hold(self._row)
             writer.describe(JOBS, self._row, description)
             stopping = [
                 link.row for link in self._links if link.row and (unsafe_to_run or not (link.live or link.lapsed))
@@ -203,6 +217,7 @@ class JobWriter:
     def _switch_on(self) -> None:
         writer = self._writer
         row = writer.current(JOBS, self._job.name)
+        self._check_no_new_hold(row)
         for link in self._links:
             if link.live and link.row is None:
                 schedule = writer.current(SCHEDULES, link.schedule_name)
@@ -222,6 +237,7 @@ class JobWriter:
             for link in self._spare_links:
                 self._writer.drop(LINKS, link)
             drop_own_schedules(self._writer, row, self._spare_schedules)
+            self._check_no_new_hold(row)
             self._writer.describe(JOBS, row, self._description)
             self._writer.read_back()
 

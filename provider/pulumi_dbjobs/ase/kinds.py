@@ -4,6 +4,7 @@ from abc import abstractmethod
 from typing import Any, ClassVar
 
 from ..core.errors import DbJobsError, may_leave
+from ..core.late_holds import keeping_holds
 from ..core.mark import Mark
 from ..core.odbc import Row
 from ..core.platform import DefinitionT, Expected, Found, Kind, Tracked, Wanted
@@ -45,6 +46,7 @@ class _MarkedKind(Kind[DefinitionT, Native]):
         desired: Expected[DefinitionT],
         mark: Mark | None,
     ) -> Tracked:
+        desired, mark = keeping_holds(existing, desired, mark)
         names = (desired.definition.name, *shared_schedules(desired.definition))
         writer = Writer(client, catalog, Wanted(existing.ids if existing else (), names))
         writer.check_clock()

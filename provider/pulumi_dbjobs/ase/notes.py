@@ -1,6 +1,7 @@
 """What we wrote, beside what the server stored for it. Kept in state, so that drift needs no decoding."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 from ..core.mark import identity_of
@@ -9,6 +10,8 @@ from .layout import SCHEDULES, Table, decode_timing
 
 UNDECODED = "stored as "
 LOGIN = "login"
+LIVE_SINCE = "liveSince"
+"""When, by the server's clock, we last gave the job new times or switched it on. No earlier run is owed."""
 SWITCHED_ON = "switchedOn"
 """The schedules and servers that are on whenever the job is, as `pairing` spells them."""
 
@@ -32,6 +35,10 @@ class Notes:
     def __init__(self, memo: Mapping[str, Any], proofs: Mapping[str, Any] | None = None) -> None:
         """`proofs` are notes on the rows as they were just read, for where the memo has none or is out of date."""
         self._memo, self._proofs = memo, proofs or {}
+
+    @property
+    def live_since(self) -> datetime | None:
+        return datetime.fromisoformat(self._memo[LIVE_SINCE]) if LIVE_SINCE in self._memo else None
 
     def cover_any(self, table: Table) -> bool:
         return any(key.startswith(f"{table.name} ") for key in self._memo)

@@ -21,6 +21,7 @@ from .hold import switch_job
 from .layout import JOBS, SCHEDULES, TABLES, is_enabled
 from .native_timing import from_timing
 from .notes import UNDECODED, Notes
+from .observe import placement
 from .script import script
 from .specs import JobDefinition, Server
 from .text import check_whole
@@ -74,7 +75,7 @@ class AseOperations(Operations[JobDefinition, Native]):
             raise DbJobsError("Job Scheduler has no steps; leave out --step")
         check_whole(job.found.native.row["description"])
         # One for each target server, and an enabled one where there is a choice.
-        by_server = {self._server_of(link): link for link in sorted(_links(job), key=is_enabled)}
+        by_server = {self._server_of(job, link): link for link in sorted(_links(job), key=is_enabled)}
         if not by_server:
             raise DbJobsError(
                 "Job Scheduler runs only scheduled jobs, and this job has none until it is deployed enabled, with a "
@@ -154,8 +155,10 @@ class AseOperations(Operations[JobDefinition, Native]):
     def _history(self, job: Job) -> History:
         return History(self.client, self.zone(job))
 
-    def _server_of(self, link: Row) -> str:
-        return (link["server"] or "").strip() or self.client.own_name or "local"
+    def _server_of(self, job: Job, link: Row) -> str:
+        """Without a column for it, only our notes know."""
+        place = placement(link, Notes(job.expected.tracked.memo), job.expected.definition, job.found.native.snapshot)
+        return (link["server"] or "").strip() or place.get("server") or self.client.own_name or "local"
 
 
 def _links(job: Job) -> list[Row]:

@@ -104,7 +104,9 @@ def _links_of_stack(snapshot: Snapshot, schedules: list[Row], mark: Mark | None)
 
 def _mark_unfinished(writer: Writer, links: list[Row]) -> None:
     """Tells each job's update that no person stopped it."""
-    for job in (writer.snapshot.rows[JOBS][job_id] for job_id in {link["job"] for link in links}):
+    # Read again, so as not to write over a hold placed since.
+    now = writer.reread() if links else writer.snapshot
+    for job in filter(None, map(now.rows[JOBS].get, {link["job"] for link in links})):
         description, mark = split_description(job["description"])
-        if mark and all(map(is_enabled, writer.snapshot.links(JOBS, job))):
+        if mark and all(map(is_enabled, now.links(JOBS, job))):
             writer.describe(JOBS, job, description_text(description, replace(mark, unfinished=True)))

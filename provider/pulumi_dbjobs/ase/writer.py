@@ -37,10 +37,14 @@ class Writer:
     def expect(self, what: str, check: Check) -> None:
         self._checks.append((what, check))
 
+    def reread(self) -> Snapshot:
+        """The server as it is now, for what a person may have done meanwhile."""
+        return Snapshot(self.client, self.snapshot.table, self._wanted)
+
     def read_back(self) -> None:
         if not self._checks:
             return
-        self.snapshot = Snapshot(self.client, self.snapshot.table, self._wanted)
+        self.snapshot = self.reread()
         checks, self._checks = self._checks, []
         if failed := [what for what, check in checks if not check(self.snapshot)]:
             raise DbJobsError(

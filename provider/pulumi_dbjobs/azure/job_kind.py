@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from functools import cache, partial
 
 from ..core.compare import SUMMARY
+from ..core.late_holds import keeping_holds
 from ..core.mark import Mark, identity_of, split_mark
 from ..core.platform import Expected, Fields, Found, Tracked
 from .agent_job import AgentJob
@@ -78,12 +79,13 @@ class JobKind(ChildKind[JobDefinition, AgentJob]):
         desired: Expected[JobDefinition],
         mark: Mark | None,
     ) -> Tracked:
-        job = desired.definition
         # Undoing an adoption comes without `existing` when the job has no mark yet.
-        existing = existing or catalog.by_name(job.name)
+        existing = existing or catalog.by_name(desired.definition.name)
+        desired, mark = keeping_holds(existing, desired, mark)
+        job = desired.definition
         if existing and (_is_on(job) or (mark and mark.unfinished)):
             let_a_due_run_begin(client, existing.native, timing_of(job))
-        writer = JobWriter(client, job.name, existing, _makers_of_runs(catalog, existing, desired))
+        writer = JobWriter(client, job.name, existing, _makers_of_runs(catalog, existing, desired), rereads=True)
         finish = partial(writer.put, job.description, mark, timing_of(job), enabled=_is_on(job))
         live = _respelled_steps(existing.native.steps, job.steps) if existing else []
         if live == job.steps:

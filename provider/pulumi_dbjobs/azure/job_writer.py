@@ -11,7 +11,8 @@ from datetime import datetime, timedelta
 from time import sleep
 
 from ..core.errors import DbJobsError, TryAgain
-from ..core.mark import Mark, with_mark
+from ..core.late_holds import check_no_new_hold
+from ..core.mark import Mark, split_mark, with_mark
 from ..core.platform import Found
 from .agent_job import AgentJob
 from .client import Client, Overtaken
@@ -29,8 +30,16 @@ class JobWriter:
     """Serves one edit. Of `makers`, the jobs that have been making its runs, it makes up for a run that none began."""
 
     def __init__(
-        self, client: Client, name: str, existing: Found[AgentJob] | None, makers: Sequence[Found[AgentJob]]
+        self,
+        client: Client,
+        name: str,
+        existing: Found[AgentJob] | None,
+        makers: Sequence[Found[AgentJob]],
+        *,
+        rereads: bool = False,
     ) -> None:
+        """With `rereads`, each write first looks for what a person has done to the job since it was read."""
+        self._rereads = rereads
         self._client, self._name, self._unwritten = client, name, existing
         jobs = [existing, *makers] if existing else makers
         self._began = min((job.native.seen_at for job in jobs), default=client.now)
@@ -39,13 +48,13 @@ class JobWriter:
 
     def put(self, description: str, mark: Mark | None, timing: Timing, *, enabled: bool) -> int:
         """Returns the job's version."""
-        mark = mark and mark.within(DESCRIPTION_LENGTH - length_of(description) - 1)
         for _ in range(_TRIES):
             with suppress(Overtaken):
                 return self._put(description, mark, timing, enabled=enabled)
         raise DbJobsError("Azure kept failing or throttling while a run of it was due; try again later.")
 
     def _put(self, description: str, mark: Mark | None, timing: Timing, *, enabled: bool) -> int:
+        planned, mark = mark, mark and mark.within(DESCRIPTION_LENGTH - length_of(description) - 1)
         now, paused = self._client.now, is_paused(mark)
         overdue = self._overdue_run(timing, now) if enabled or paused else None
         if start := overdue or timing.next_run(now):
@@ -59,6 +68,8 @@ class JobWriter:
             and found.native.timing.has_same_runs(timing, now)
         ):
             return found.native.version
+        if self._rereads and self._name.casefold() in self._names:
+            self._check_untouched(planned)
         self._unwritten = None
         job = {"description": with_mark(description, mark), "schedule": timing.wire(enabled=enabled)}
         # Repeated after its run has begun, the request might bring a second one.
@@ -66,6 +77,14 @@ class JobWriter:
             written = self._client.put("jobs", self._name, properties=job)
         self._names[self._name.casefold()] = self._name
         return int(written["properties"].get("version", 0))
+
+    def _check_untouched(self, mark: Mark | None) -> None:
+        if not (resource := self._client.get("jobs", self._name)):
+            raise TryAgain("it was deleted while it was changed. Run `pulumi up --refresh`.")
+        job = resource["properties"]
+        check_no_new_hold(split_mark(job.get("description") or "")[1], mark)
+        if self._unwritten and self._unwritten.native.enabled and not job.get("schedule", {}).get("enabled"):
+            raise TryAgain("it was disabled while it was changed. Run `pulumi up` again.")
 
     def _overdue_run(self, timing: Timing, now: datetime) -> datetime | None:
         if not (due := timing.last_run(now)):

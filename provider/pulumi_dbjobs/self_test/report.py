@@ -1,11 +1,14 @@
 """A self-test's results as they can be shown to strangers: with no secrets, hosts, logins or names of users' jobs."""
 
+import getpass
 import os
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from importlib import metadata
 from typing import Any
+from urllib.parse import quote
 
 from ..core.data import leaves, map_leaves
 from ..core.masking import mask_echo
@@ -24,7 +27,7 @@ _IP_ADDRESS = r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|(?:[0-9a-f]{1,4}:){7}
 def report_of(
     site: Site, version: str, findings: Sequence[Finding], results: Sequence[Result], private: Iterable[str]
 ) -> dict[str, Any]:
-    names = sorted({*_names_in(site), *filter(None, map(str.strip, private))}, key=len, reverse=True)
+    names = sorted({*_names_in(site), *_operator(), *filter(None, map(str.strip, private))}, key=len, reverse=True)
     pattern = re.compile(rf"(?<![^\W_])(?:{'|'.join([*map(re.escape, names), _IP_ADDRESS])})(?![^\W_])", re.I)
     secrets = [*site.secrets, *_passwords(site)]
 
@@ -53,6 +56,13 @@ def _names_in(site: Site) -> Iterable[str]:
     labels = [part.partition(".")[0] for part in parts]
     names = [each.wanted.name for each in site.objects]
     return (name for name in (*texts, *parts, *labels, *names) if name and not name.isdigit())
+
+
+def _operator() -> Iterable[str]:
+    """A hold names who placed it, and a mark has that name percent-encoded."""
+    with suppress(KeyError, OSError):
+        login = getpass.getuser()
+        yield from (login, quote(login, safe=" @"))
 
 
 def _passwords(site: Site) -> Iterable[str]:

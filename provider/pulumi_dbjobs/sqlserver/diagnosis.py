@@ -82,8 +82,9 @@ def _standby(client: Client, jobs: list[JobRows]) -> Finding:
 
 
 def _steps_that_cannot_start(jobs: list[JobRows], facts: Facts) -> list[Finding]:
+    """By number, since the self-test's report carries these findings and hides only the names of jobs."""
     return [
-        Finding("scheduler", False, f"the job '{rows.job['name']}', step '{step['step_name']}': {fault}")
+        Finding("scheduler", False, f"the job '{rows.job['name']}', step {step['step_id']}: {fault}")
         for rows in jobs
         for step in rows.steps
         if not is_released(step)
