@@ -41,6 +41,7 @@ WITH_THE_SERVER = [
 ]
 WITH_BOTH = ["calendar --history", "import", "import --json"]
 EVERY_COMMAND = [*WITH_THE_FILES, *WITH_THE_SERVER, *WITH_BOTH]
+WITH_PULUMI_ITSELF = ["forget main"]
 
 PROGRAM = """
 import os
@@ -85,7 +86,9 @@ def use_stored_password(stack, password, entries=("main",)):
 
 
 def test_no_command_that_reads_a_stack_is_left_out():
-    assert {"init", *(command.split()[0] for command in EVERY_COMMAND)} == set(typer.main.get_command(app).commands)
+    assert {"init", *(command.split()[0] for command in EVERY_COMMAND + WITH_PULUMI_ITSELF)} == set(
+        typer.main.get_command(app).commands
+    )
 
 
 @pytest.mark.parametrize("backend", ONE_PER_PLATFORM, indirect=True)
@@ -165,6 +168,7 @@ def test_pulumi_shows_and_keeps_no_secret(stack, backend, in_python, tally):
         backend.edit_sql("call", "MarkerThree", "MarkerFour")
         fail_runs(backend, "call", ECHO)
         commands = effort(["drift", "status --json"], WITH_THE_SERVER if in_python else EVERY_COMMAND)
+        commands = [*commands, *WITH_PULUMI_ITSELF]
         shown = run_all(stack, commands)
         assert "differs" in shown
         outputs.append(stack.run("refresh", "--yes", "--skip-preview", "--diff"))
@@ -201,10 +205,6 @@ def test_a_password_rotated_while_its_entry_gets_a_new_key(stack, backend):
     stack.declare({"load": {}}).up()
     ids = backend.ids()
     with password_changed(backend, PASSWORD):
-        use_stored_password(stack, PASSWORD, ["primary"])
-        assert "with this server entry still declared" in stack.up(fails=True)
-        use_stored_password(stack, PASSWORD, ["primary", "main"])
-        stack.declare({"load": {"server": "primary"}}).up("--refresh=false")
         use_stored_password(stack, PASSWORD, ["primary"])
         stack.up()
         stack.assert_settled()

@@ -28,6 +28,8 @@ def disable_jobs(stack: str | None, names: list[str], reason: str) -> None:
 def enable_jobs(stack: str | None, names: list[str], which: str | None) -> None:
     def enable(at: Visit, job: Managed) -> str:
         lifted = lift_hold(at, job, which)
+        if lifted.was_only_broken:
+            return "was broken, and runs again."
         if lifted.left:
             return f"is no longer on hold for '{lifted.hold.reason}', but stays disabled for:{listed(lifted.left)}"
         if JOB in lifted.off_by_hand:

@@ -19,6 +19,7 @@ _STYLES = {
     "running": "cyan",
     "failed": "red",
     "missing": "red",
+    "broken": "red",
     "foreign": "red",
     "held": "yellow",
     "cancelled": "yellow",
