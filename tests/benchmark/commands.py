@@ -28,7 +28,9 @@ def time_commands(platforms, counts, *, delay, servers, repeat, seed):
 def _cells(backend, jobs, delay, servers, repeat):
     def cell(stack, *arguments, times=1):
         command = [DBJOBS, *arguments, "-s", "dev"]
-        cost = median([command_cost(command, stack.files.folder, stack.environment) for _ in range(times)])
+        # The servers are one server behind several ports, so each shows the others' jobs as strays.
+        statuses = (1,) if servers > 1 and arguments == ("drift",) else (0,)
+        cost = median([command_cost(command, stack.files.folder, stack.environment, statuses) for _ in range(times)])
         return f"{seconds(cost, simulated=not backend.is_real and cost.simulator > 0.05)}, {cost.megabytes:.0f}"
 
     with stack_with(backend, "files", jobs, delay=delay, servers=servers) as stack:

@@ -28,12 +28,12 @@ def cost_of(work):
     return Cost(time.perf_counter() - before, time.process_time() - own, megabytes)
 
 
-def command_cost(command, folder, environment):
+def command_cost(command, folder, environment, statuses=(0,)):
     def run():
         # GNU time is small, whereas a process that we fork starts out with all of our memory on its account.
         timed = ["time", "--format", "%M", *command]
         done = subprocess.run(timed, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
-        assert done.returncode == 0, (done.stdout[-2000:], done.stderr)
+        assert done.returncode in statuses, (done.stdout[-2000:], done.stderr)
         return int(done.stderr.split()[-1]) / 1024
 
     return cost_of(run)
