@@ -1,5 +1,6 @@
 """A deployment on ASE loses no run, doubles none, and drops no scheduled job under one."""
 
+from contextlib import ExitStack
 from datetime import datetime, timedelta
 from functools import partial
 from types import SimpleNamespace
@@ -10,6 +11,7 @@ from pulumi_dbjobs.core.errors import DbJobsError
 from tests.simulators.ase.procedures import HISTORY, Refusal
 from tests.support.ase_backend import DAILY
 from tests.support.ase_faults import BOTH_SERVERS
+from tests.support.backends import BACKENDS
 
 pytestmark = pytest.mark.parametrize("backend", ["ase", "ase-other-encoding"], indirect=True)
 
@@ -142,6 +144,13 @@ def test_a_run_that_was_due_just_before_an_edit(quick, backend, monkeypatch, dep
         backend.server.by_hand("sp_sjobcontrol", str(backend.links("load")[0]["id"]), "run_now")
     quick.declare({"load": {"schedule": MONTHLY, "sql": "select 2"}}).up()
     assert backend.run_count("load") == runs
+
+
+@pytest.fixture
+def servers():
+    """Each test's own, in place of the shared ones: the next test takes a column away for good."""
+    with ExitStack() as running:
+        yield lambda name, _number=1: running.enter_context(BACKENDS[name].start())
 
 
 def test_each_target_gets_its_run_without_a_column_for_the_server(edit, backend):

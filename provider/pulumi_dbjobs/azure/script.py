@@ -27,6 +27,7 @@ class _Recorder:
         self.server = server
         self.now = datetime.now(UTC)
         self.calls: list[str] = []
+        self._written: dict[tuple[str, ...], Fields] = {}
 
     def by_name(self, name: str) -> None:
         return None
@@ -43,10 +44,14 @@ class _Recorder:
     def all(self, collection: Collection) -> list[Fields]:
         return []
 
+    def get(self, collection: Collection, *names: str) -> Fields | None:
+        return self._written.get((collection, *names))
+
     def put(self, collection: Collection, *names: str, properties: Fields) -> Fields:
         path = "".join(f"/{part}/{quote(name)}" for part, name in zip(_SEGMENTS[collection], names, strict=True))
         self._record(path, {"properties": properties})
-        return {"properties": properties}
+        self._written[collection, *names] = written = {"properties": properties}
+        return written
 
     def put_agent(self, body: Fields, is_done: object) -> None:
         self._record("", body)
