@@ -1,5 +1,6 @@
 """Every platform through the real Pulumi CLI. Each result is asked of the server, not of the state."""
 
+import os
 from unittest.mock import ANY
 
 import pytest
@@ -136,7 +137,9 @@ def test_jobs_move_with_their_holds_to_another_entry_or_address(stack, backend, 
     assert (sorted(backend.jobs()), sorted(other.jobs())) == (["copied", "stays"], ["copied", "moved"])
 
     backend.disable("stays")
-    stack.configure(servers={"main": second, "other": second})
-    stack.declare(jobs | {"copied": {"server": "other"}}).up()
+    # The two servers have different passwords. Before 3.208, only a new key keeps the old one in the state.
+    key = "new" if os.environ.get("DBJOBS_PULUMI") == "oldest" else "main"
+    stack.configure(servers={key: second, "other": second})
+    stack.declare(jobs | {"stays": {"server": key}, "copied": {"server": "other"}}).up()
     assert backend.jobs() == {}
     assert {name: job.enabled for name, job in other.jobs().items()} == {"copied": True, "moved": False, "stays": False}
